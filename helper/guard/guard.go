@@ -1,0 +1,109 @@
+// Package guard finds the commands in Stata code that could do damage by accident. It reads code
+// and looks at file names; it runs nothing and writes nothing. It is not a sandbox.
+//
+// Check reports findings, and the caller decides whether they block a run or only warn.
+package guard
+
+// Source is a code file. Path is absolute; inline code may have any path inside the project.
+type Source struct {
+	Path string
+	Code []byte
+}
+
+// Request describes one run.
+type Request struct {
+	Entry Source
+	// Args are the do-file's arguments, without quotes.
+	Args []string
+	// Root is the project folder and WorkDir is where Stata starts. Both are absolute.
+	Root, WorkDir string
+	// AllowedDirs are absolute folders that count as inside the project.
+	AllowedDirs []string
+	// ProtectedDirs add to the default folders of source data. Each is an absolute path, or a
+	// folder name or relative path that is protected wherever it occurs.
+	ProtectedDirs []string
+	// ProjectFiles are the absolute paths of the project's code files.
+	ProjectFiles []string
+	// Read returns a code file's bytes, and is called at most once for a path. Nil reads the disk.
+	Read func(path string) ([]byte, error)
+	// UserProfile is read for its macros and working directory, and gives no findings.
+	UserProfile *Source
+	// ProjectProfile is checked, as code that runs before Entry.
+	ProjectProfile *Source
+	// State is what earlier code in the same Stata left behind, or nil. Check does not change it.
+	State *State
+	// MadeByRun reports whether a recorded run made the file at an absolute path. It may be nil.
+	MadeByRun func(path string) bool
+}
+
+// Report is what Check found.
+type Report struct {
+	Findings []Finding
+	// Reached lists the code files that the entry file can run, without the entry file itself.
+	Reached []string
+	// Unresolved lists the calls whose file is missing or not fully known.
+	Unresolved []Location
+	// Reads and Writes list data files and outputs, without tempfiles.
+	Reads, Writes []Access
+	// Commands lists the command names that are neither Stata's nor defined by the code.
+	Commands []string
+	// NeedsShell reports that the code starts a program.
+	NeedsShell bool
+	// UndefinedLocals are used by the entry file, but defined only by earlier code in State.
+	UndefinedLocals []string
+	// AbsolutePaths lists the commands that spell out an absolute path.
+	AbsolutePaths []Location
+	// UnseededRandom lists the commands that draw random numbers before any seed is set.
+	UnseededRandom []Location
+	// State is what Stata holds after this code.
+	State *State
+}
+
+// Blocked reports whether any finding blocks an agent.
+func (r Report) Blocked() bool {
+	for _, finding := range r.Findings {
+		if finding.Blocking {
+			return true
+		}
+	}
+	return false
+}
+
+// Location is a line of a code file. File is absolute.
+type Location struct {
+	File string
+	Line int
+}
+
+// The values of Finding.Type, which are the ledger's risk types.
+const (
+	TypePackageManagement = "package_management"
+	TypeDangerousCommand  = "dangerous_command"
+	TypeOutsideAllowed    = "outside_allowed_directories"
+)
+
+// Finding is one command that breaks one rule. No field quotes the code.
+type Finding struct {
+	File   string
+	Line   int
+	RuleID string
+	Type   string
+	// Blocking findings stop an agent. The others are warnings for everyone.
+	Blocking bool
+	// Message says what the command does and Fix says what to do instead.
+	Message, Fix string
+	// Fingerprint identifies the command for approvals. It covers the file's path in the project,
+	// the rule, and the command with its known macros expanded, but not the line number.
+	Fingerprint string
+}
+
+// Access is a command's use of a file.
+type Access struct {
+	// Path is absolute and has Stata's default extension. Each unknown part is a "*", which may
+	// stand for several folders, so a wholly unknown path is "*".
+	Path string
+	// Certain reports that Path has no unknown part.
+	Certain bool
+	File    string
+	Line    int
+}
