@@ -1,0 +1,155 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/statamcp/statamcp/audit/durable"
+	"github.com/statamcp/statamcp/audit/ledger"
+	"github.com/statamcp/statamcp/snapshot"
+)
+
+// DirName is the folder that holds a project's evidence and marks its root.
+const DirName = ".statamcp"
+
+// The layout of that folder, with forward slashes as io/fs wants.
+const (
+	LedgerDir      = "audit"
+	SecurityLedger = "audit/security.jsonl"
+	MetadataLedger = "snapshot/metadata.jsonl"
+	ObjectDir      = "snapshot/objects"
+	TreeDir        = "snapshot/trees"
+	AttachmentDir  = "attachments"
+	LogDir         = "stata-mcp-log"
+
+	// These are not evidence.
+	OpenRunDir = "open"  // working files of runs that have not ended
+	CacheDir   = "cache" // safe to delete
+	DebugDir   = "debug"
+)
+
+// Folder is the evidence of the project at Root.
+type Folder struct {
+	Root string
+	Mode durable.Mode
+}
+
+// Open returns the folder of the project at root without touching it.
+func Open(root string) Folder { return Folder{Root: root, Mode: durable.ModeFor(root)} }
+
+// Init creates the folder and its .gitignore where they are absent, and
+// reports whether the folder is new.
+func (f Folder) Init() (created bool, err error) {
+	ignore := f.Path(".gitignore")
+	if _, err := os.Lstat(ignore); err == nil {
+		return false, nil
+	}
+	_, err = os.Stat(f.Path())
+	created = errors.Is(err, fs.ErrNotExist)
+	if err := durable.MkdirAll(f.Path(), f.Mode); err != nil {
+		return false, err
+	}
+	_, err = durable.CreateOnce(ignore, []byte("*\n"), f.Mode.File)
+	return created, err
+}
+
+// Path joins names onto the .statamcp folder.
+func (f Folder) Path(names ...string) string {
+	return filepath.Join(append([]string{f.Root, DirName}, names...)...)
+}
+
+// ToolLedger returns the path of a tool's events.
+func (f Folder) ToolLedger(tool string) string { return f.Path(LedgerDir, tool+".jsonl") }
+
+// TextLog returns the path of a run's log.
+func (f Folder) TextLog(run RunID) string { return f.Path(LogDir, run.String()+".log") }
+
+// SMCLLog returns the path of a run's SMCL log.
+func (f Folder) SMCLLog(run RunID) string { return f.Path(LogDir, run.String()+".smcl") }
+
+// Objects is the store of code.
+func (f Folder) Objects() snapshot.Store { return f.store(ObjectDir, ".do") }
+
+// Trees is the store of code trees.
+func (f Folder) Trees() snapshot.Store { return f.store(TreeDir, ".json") }
+
+// Attachments is the store of the attachments in one format.
+func (f Folder) Attachments(format string) snapshot.Store {
+	// The format may come from a record, which must not be able to name a folder.
+	return f.store(AttachmentDir, "."+strings.NewReplacer("/", "", `\`, "").Replace(format))
+}
+
+func (f Folder) store(dir, suffix string) snapshot.Store {
+	return snapshot.Store{Dir: f.Path(dir), Suffix: suffix, Mode: f.Mode}
+}
+
+// Tree returns a stored code tree, verified.
+func (f Folder) Tree(d snapshot.Digest) (snapshot.Tree, error) {
+	data, err := f.Trees().Get(d)
+	if err != nil {
+		return snapshot.Tree{}, err
+	}
+	return snapshot.DecodeTree(data)
+}
+
+// Name gives path as records do: with forward slashes, and relative to the
+// root if it lies below it.
+func (f Folder) Name(path string) string {
+	if rel, err := filepath.Rel(f.Root, path); err == nil && filepath.IsLocal(rel) {
+		path = rel
+	}
+	return filepath.ToSlash(path)
+}
+
+// AppendStart redacts and records the opening event of a run.
+func (f Folder) AppendStart(event Start) error {
+	event.SchemaVersion, event.Event = SchemaVersion, Started
+	event.SourceReference = RedactText(event.SourceReference)
+	event.Input = RedactInput(event.Input)
+	event.ProtocolVersion, event.RequestID = RedactText(event.ProtocolVersion), RedactText(event.RequestID)
+	event.Session = RedactText(event.Session)
+	if c := event.Client; c != nil {
+		event.Client = &Client{Name: RedactText(c.Name), Version: RedactText(c.Version)}
+	}
+	return f.append(f.ToolLedger(event.Tool), event)
+}
+
+// AppendEnd redacts and records the terminal event of a run.
+func (f Folder) AppendEnd(event End) error {
+	if !event.Event.Terminal() {
+		return fmt.Errorf("%q cannot end a run", event.Event)
+	}
+	event.SchemaVersion = SchemaVersion
+	event.Output.IsError = event.Event != Completed
+	event.Arguments = RedactText(event.Arguments)
+	if event.Error != nil {
+		redacted := *event.Error
+		redacted.Message = RedactText(redacted.Message)
+		event.Error = &redacted
+	}
+	return f.append(f.ToolLedger(event.Tool), event)
+}
+
+// AppendSecurity redacts and records a security decision.
+func (f Folder) AppendSecurity(record Security) error {
+	record.SchemaVersion = SchemaVersion
+	record.Executed = record.Decision == DecisionWarning
+	record.SourcePath = RedactText(record.SourcePath)
+	record.Findings = append([]Finding{}, record.Findings...)
+	return f.append(f.Path(SecurityLedger), record)
+}
+
+// AppendMetadata records that a run stored or reused an object.
+func (f Folder) AppendMetadata(record Metadata) error {
+	record.SchemaVersion = SchemaVersion
+	record.OriginalName = filepath.Base(record.OriginalPath)
+	record.SnapshotPath = f.Objects().Path(record.SHA256)
+	record.SHA256Prefix = record.SHA256.Prefix()
+	return f.append(f.Path(MetadataLedger), record)
+}
+
+func (f Folder) append(path string, record any) error { return ledger.Append(path, f.Mode, record) }

@@ -1,0 +1,74 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/statamcp/statamcp/audit/durable"
+)
+
+// LockSuffix names the file beside a ledger that writers lock. Windows locks
+// are mandatory, so locking the ledger itself would fail its readers.
+const LockSuffix = ".lock"
+
+const (
+	lockDeadline = 20 * time.Second
+	lockRetry    = 500 * time.Microsecond
+)
+
+// turns holds one channel per path, so that this process's goroutines queue
+// in order and only one of them polls the file lock.
+var turns sync.Map
+
+// Lock excludes other goroutines and processes from path until unlock is called.
+func Lock(path string, mode durable.Mode) (unlock func(), err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), lockDeadline)
+	defer cancel()
+	path += LockSuffix
+	stuck := fmt.Errorf("%s has been locked for %s: end the stuck statamcp process that holds it, then try again", path, lockDeadline)
+
+	queue, _ := turns.LoadOrStore(path, make(chan struct{}, 1))
+	turn := queue.(chan struct{})
+	select {
+	case turn <- struct{}{}:
+	case <-ctx.Done():
+		return nil, stuck
+	}
+	lock, err := lockFile(ctx, path, mode)
+	if err != nil {
+		<-turn
+		if errors.Is(err, context.DeadlineExceeded) {
+			return nil, stuck
+		}
+		return nil, err
+	}
+	return func() {
+		_ = lock.Unlock() // closing the file releases the lock whatever this returns
+		<-turn
+	}, nil
+}
+
+func lockFile(ctx context.Context, path string, mode durable.Mode) (*flock.Flock, error) {
+	// Created here so that the umask cannot shut out the project's group.
+	if _, err := os.Stat(path); err != nil {
+		f, err := durable.Create(path, mode)
+		if err == nil {
+			f.Close()
+		} else if !errors.Is(err, fs.ErrExist) {
+			return nil, fmt.Errorf("prepare %s: %w", filepath.Dir(path), err)
+		}
+	}
+	lock := flock.New(path, flock.SetPermissions(mode.File))
+	return lock, durable.Retry(func() error {
+		_, err := lock.TryLockContext(ctx, lockRetry)
+		return err
+	})
+}

@@ -1,0 +1,68 @@
+// Package process identifies processes, so that a run with no outcome can be
+// told from one that is still going.
+package process
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+// ID names one process of one host. Start tells it from a later process with
+// the same number; its unit is the system's own.
+type ID struct {
+	PID   int   `json:"pid"`
+	Start int64 `json:"start"`
+}
+
+func (id ID) String() string { return fmt.Sprintf("%d-%d", id.PID, id.Start) }
+
+// Info describes a living process.
+type Info struct {
+	ID     ID
+	Parent int
+	Name   string
+}
+
+// Self identifies this process.
+func Self() ID {
+	info, _ := lookup(os.Getpid())
+	return info.ID
+}
+
+// Alive reports whether the process still runs on this host.
+func (id ID) Alive() bool {
+	info, ok := lookup(id.PID)
+	return ok && info.ID == id
+}
+
+// Executable returns the path of the process's program, or "".
+func (id ID) Executable() string { return executable(id.PID) }
+
+// Ancestors lists the processes above this one, nearest first.
+func Ancestors() []Info {
+	var chain []Info
+	child, ok := lookup(os.Getpid())
+	for ok && len(chain) < 64 {
+		var parent Info
+		// Windows keeps a dead parent's number, which a younger process may have.
+		if parent, ok = lookup(child.Parent); ok && parent.ID.Start <= child.ID.Start {
+			chain = append(chain, parent)
+		}
+		child = parent
+	}
+	return chain
+}
+
+// Caller returns the nearest ancestor that is not a shell: the program that
+// asked a shell to start this one.
+func Caller() ID {
+	shells := []string{"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish", "cmd.exe"}
+	for _, ancestor := range Ancestors() {
+		if !slices.Contains(shells, strings.ToLower(ancestor.Name)) {
+			return ancestor.ID
+		}
+	}
+	return ID{}
+}

@@ -1,0 +1,82 @@
+package project
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// maxLinks bounds a chain of dangling links, as the kernel bounds live ones.
+const maxLinks = 40
+
+// Resolve returns the absolute path that path leads to through symbolic links.
+// Parts that do not exist yet are kept as they are.
+func Resolve(path string) string {
+	if !filepath.IsAbs(path) {
+		wd, _ := os.Getwd()
+		path = Join(wd, path)
+	}
+	return resolve(path, maxLinks)
+}
+
+func resolve(path string, links int) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	dir, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+	if name == "" || dir == "" {
+		return filepath.Clean(path)
+	}
+	dir = resolve(dir, links)
+	path = filepath.Join(dir, name)
+	if target, err := os.Readlink(path); err == nil && links > 0 {
+		return resolve(Join(dir, target), links-1)
+	}
+	return path
+}
+
+// Join places path against dir as the system would. It does not clean the
+// result, because ".." after a link leads up from the link's target.
+func Join(dir, path string) string {
+	volume := filepath.VolumeName(path)
+	switch {
+	case filepath.IsAbs(path):
+		return path
+	case volume != "" && !strings.EqualFold(volume, filepath.VolumeName(dir)):
+		abs, _ := filepath.Abs(path)
+		return abs
+	case path != "" && os.IsPathSeparator(path[0]):
+		return filepath.VolumeName(dir) + path
+	}
+	return strings.TrimSuffix(dir, string(filepath.Separator)) + string(filepath.Separator) + path[len(volume):]
+}
+
+// Locate resolves a path as a user typed it in dir, with ~ for the home folder.
+func Locate(dir, typed string) string {
+	if rest, ok := strings.CutPrefix(typed, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
+		if home, err := os.UserHomeDir(); err == nil {
+			typed = home + rest
+		}
+	}
+	return Resolve(Join(dir, typed))
+}
+
+// Within reports whether path is dir or lies below it. Both must be resolved.
+func Within(dir, path string) bool {
+	separator := string(filepath.Separator)
+	dir, path = strings.TrimSuffix(dir, separator)+separator, path+separator
+	if strings.HasPrefix(path, dir) {
+		return true
+	}
+	if len(path) < len(dir) || !strings.EqualFold(path[:len(dir)], dir) {
+		return false
+	}
+	// Only the letter case differs, and whether that matters is up to the volume.
+	a, errA := os.Stat(dir)
+	b, errB := os.Stat(path[:len(dir)])
+	if errA != nil {
+		return runtime.GOOS != "linux"
+	}
+	return errB == nil && os.SameFile(a, b)
+}
