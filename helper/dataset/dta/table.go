@@ -1,0 +1,71 @@
+package dta
+
+import (
+	"fmt"
+	"io"
+	"math"
+)
+
+// Column holds the values of one variable: Numbers or Strings, by its type.
+type Column struct {
+	Numbers []float64
+	Strings []string
+}
+
+// Table is a whole dataset in memory, with one Column for each variable.
+type Table struct {
+	Header
+	Columns []Column
+}
+
+// Number implements Cells.
+func (t *Table) Number(variable int, obs int64) float64 { return t.Columns[variable].Numbers[obs] }
+
+// Text implements Cells.
+func (t *Table) Text(variable int, obs int64) string { return t.Columns[variable].Strings[obs] }
+
+// Read loads a whole dataset. The Column of an alias variable is empty.
+func Read(r io.ReaderAt, size int64) (*Table, error) {
+	f, err := Open(r, size)
+	if err != nil {
+		return nil, err
+	}
+	t := &Table{Header: f.Header, Columns: make([]Column, len(f.Variables))}
+	var text []byte
+	err = f.eachWindow(func(rows *Rows) error {
+		for i, v := range f.Variables {
+			column := &t.Columns[i]
+			if v.Type.IsNumeric() {
+				column.Numbers = rows.AppendNumbers(column.Numbers, i)
+			}
+			for row := 0; v.Type.IsString() && row < rows.Len(); row++ {
+				if text, err = rows.AppendText(text[:0], i, row, math.MaxInt); err != nil {
+					return err
+				}
+				column.Strings = append(column.Strings, string(text))
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Write saves t in format 118. Every column must have t.Obs values.
+func Write(w io.Writer, t *Table) error {
+	if len(t.Columns) != len(t.Variables) {
+		return fmt.Errorf("the table has %d variables and %d columns", len(t.Variables), len(t.Columns))
+	}
+	for i, v := range t.Variables {
+		values := len(t.Columns[i].Numbers)
+		if v.Type.IsString() {
+			values = len(t.Columns[i].Strings)
+		}
+		if int64(values) != t.Obs {
+			return fmt.Errorf("variable %s has %d values for %d observations", v.Name, values, t.Obs)
+		}
+	}
+	return Encode(w, &t.Header, t)
+}
