@@ -2,15 +2,68 @@ package audit
 
 import "github.com/statamcp/statamcp/snapshot"
 
-// Provenance lists the data that a run read and the files that it wrote.
+// Provenance tells what a run read and wrote, and what could not be established.
+// Its paths are named as in a code tree.
 type Provenance struct {
+	Entry    string `json:"entry,omitempty"`     // the do-file; empty for inline code
+	StartDir string `json:"start_dir,omitempty"` // Stata's working directory at the start
+	Scratch  bool   `json:"scratch,omitempty"`   // paths name a scratch copy, not the project
+
 	Inputs  []DataFile `json:"inputs,omitempty"`
 	Outputs []DataFile `json:"outputs,omitempty"`
+	// FilesOmitted counts the inputs and outputs that only the AttachedFiles attachment lists.
+	FilesOmitted int `json:"files_omitted,omitempty"`
+
+	UnresolvedData []UnresolvedData `json:"unresolved_data,omitempty"`
+	Overlapped     []RunID          `json:"overlapped,omitempty"` // other runs under way in the project meanwhile
+	Packages       []Package        `json:"packages,omitempty"`
+	Gaps           []string         `json:"gaps,omitempty"` // anything else that is missing here, as sentences
 }
 
-// DataFile is a file that was hashed and not stored. Path is as in a code tree.
+// AttachedFiles is the kind of Attachment that holds a Provenance with its
+// inputs and outputs in full, when they are too many for one event.
+const AttachedFiles = "files"
+
+// DataFile is a file that was hashed and not stored.
 type DataFile struct {
 	Path   string          `json:"path"`
 	Size   int64           `json:"size_bytes"`
 	SHA256 snapshot.Digest `json:"sha256,omitzero"`
+	// Content leaves out what differs between two saves of the same thing, such as dates.
+	Content snapshot.Digest `json:"content_sha256,omitzero"`
+	// NotHashed says why SHA256 is absent.
+	NotHashed string `json:"not_hashed,omitempty"`
+
+	Basis   Basis      `json:"basis,omitempty"`
+	Created bool       `json:"created,omitempty"` // an output that did not exist before the run
+	By      []Location `json:"by,omitempty"`      // the commands that name it, one for each code file
+	ReadBy  []Location `json:"read_by,omitempty"` // for an output: the commands of the same run that read it
+}
+
+// Basis says how a file is known to belong to a run.
+type Basis string
+
+// An input is always BasisNamed. An output also changed while the run went on.
+const (
+	BasisNamed     Basis = "named"     // the code gives its whole path
+	BasisMatched   Basis = "matched"   // it fits a path that the code gives in part
+	BasisObserved  Basis = "observed"  // the code does not name it
+	BasisUncertain Basis = "uncertain" // a run that overlapped may have written it
+)
+
+// UnresolvedData is a command that reads or writes a file whose path is not
+// fully known. Each unknown part of Pattern is a "*".
+type UnresolvedData struct {
+	Location
+	Pattern string `json:"pattern"`
+	Writes  bool   `json:"writes,omitempty"`
+}
+
+// Package is a community command that the code calls. One that was not found has only a Command.
+type Package struct {
+	Command string          `json:"command"`
+	Package string          `json:"package,omitempty"`           // from stata.trk
+	Date    string          `json:"distribution_date,omitempty"` // from stata.trk
+	Version string          `json:"version,omitempty"`           // the ado-file's first *! line
+	SHA256  snapshot.Digest `json:"sha256,omitzero"`
 }
