@@ -1,0 +1,81 @@
+// Runs once the outcome is on disk, under capture, and leaves r(), e() and the
+// data as they are. The helper sets these locals above this text: work, limit,
+// graph_limit and since. Numbers are written in %21x, which loses no bits.
+
+tempname held out
+_return hold `held'
+capture file open `out' using `"`macval(work)'/results"', write text replace
+_return restore `held'
+
+foreach class in r e {
+	local names : `class'(scalars)
+	foreach name of local names {
+		capture file write `out' "scalar `class' `name' " %21x (`class'(`name')) _n
+	}
+	local names : `class'(macros)
+	foreach name of local names {
+		capture file write `out' "macro `class' `name' " (subinstr(subinstr(substr(`class'(`name'), 1, 2000), char(10), " ", .), char(13), " ", .)) _n
+	}
+}
+
+capture {
+	tempname b V
+	matrix `b' = e(b)
+	matrix `V' = J(1, 1, .)
+	capture matrix `V' = e(V)
+	local matrices : e(matrices)
+	local names : colfullnames `b'
+	local count : word count `names'
+	if `: list posof "b" in matrices' & `count' == colsof(`b') {
+		file write `out' "coefficients `count'" _n
+		forvalues i = 1/`=min(`count', `limit')' {
+			local name : word `i' of `names'
+			file write `out' "coefficient " %21x (`b'[1, `i']) " " %21x (sqrt(el(`V', `i', `i'))) " `name'" _n
+		}
+	}
+}
+
+// Only a displayed graph can be exported, and displaying one makes it the
+// current graph, so the one that was current is displayed again at the end.
+local names
+if `graph_limit' {
+	capture graph dir, memory
+	local names `r(list)'
+}
+capture {
+	local current
+	if "`names'" != "" {
+		capture graph describe
+		local current `"`r(command_date)' `r(command_time)' `r(command)'"'
+	}
+	local count 0
+	local restore
+	foreach name of local names {
+		capture graph describe `name'
+		if `"`r(command_date)' `r(command_time)' `r(command)'"' == `"`current'"' {
+			local restore `name'
+		}
+		if clock("`r(command_date)' `r(command_time)'", "DMYhms") >= clock("`since'", "DMYhms") {
+			local count = `count' + 1
+			file write `out' "graph `count' `name'" _n
+			if `count' <= `graph_limit' {
+				// graph export is an ado and would expand a dollar sign in a folder's name.
+				local here = c(pwd)
+				cd `"`macval(work)'"'
+				capture graph display `name'
+				local wanted = !_rc
+				foreach format in png svg pdf {
+					if `wanted' {
+						capture graph export graph`count'.`format', replace
+						local wanted = _rc
+					}
+				}
+				cd `"`macval(here)'"'
+			}
+		}
+	}
+	if `count' & "`restore'" != "" {
+		graph display `restore'
+	}
+}
+file close `out'

@@ -1,0 +1,150 @@
+// Package view lays out a command's output once for both a terminal and
+// Stata's Results window. Whatever text it is given stays text in both.
+package view
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/width"
+
+	"github.com/statamcp/statamcp/audit"
+)
+
+// Style is the emphasis of a Span.
+type Style uint8
+
+// The styles.
+const (
+	Plain Style = iota
+	Strong
+	Dim
+	Good
+	Warn
+	Bad
+)
+
+// Span is a piece of one line. In Stata a click runs Command, or opens File.
+type Span struct {
+	Text    string
+	Style   Style
+	Command string // what follows "statamcp"
+	File    string // absolute
+}
+
+// Of returns text in this style.
+func (s Style) Of(text string) Span { return Span{Text: text, Style: s} }
+
+// Run is a run's short id, linked to its details.
+func Run(id audit.RunID) Span { return Span{Text: id.Short(), Command: "show " + id.String()} }
+
+// File is label, linked to the file at path.
+func File(label, path string) Span { return Span{Text: label, File: path} }
+
+// Command is a command that the reader may type, written after "statamcp".
+func Command(words string) Span { return Span{Text: "statamcp " + words, Command: words} }
+
+// Page receives output line by line.
+type Page struct {
+	// Stata reports that the reader is in Stata, where options follow a comma.
+	Stata bool
+	// Width is the number of columns that the reader has.
+	Width int
+	write func([]Span)
+}
+
+// Line prints one line. A part is a Span, a []Span, or any value that fmt can print.
+func (p *Page) Line(parts ...any) { p.write(spans(parts)) }
+
+// Text prints text that may have many lines.
+func (p *Page) Text(text string) {
+	for line := range strings.Lines(text) {
+		p.Line(strings.TrimRight(line, "\r\n"))
+	}
+}
+
+// Table prints rows in aligned columns, under header unless that is nil. A cell
+// is what Line takes as one part.
+func (p *Page) Table(header []string, rows [][]any) {
+	var table [][][]Span
+	if header != nil {
+		titles := make([][]Span, len(header))
+		for i, title := range header {
+			titles[i] = []Span{Dim.Of(title)}
+		}
+		table = append(table, titles)
+	}
+	for _, row := range rows {
+		cells := make([][]Span, len(row))
+		for i := range row {
+			cells[i] = spans(row[i : i+1])
+		}
+		table = append(table, cells)
+	}
+	widths := map[int]int{}
+	for _, cells := range table {
+		for i, cell := range cells {
+			widths[i] = max(widths[i], columns(cell))
+		}
+	}
+	for _, cells := range table {
+		var line []Span
+		for i, cell := range cells {
+			line = append(line, cell...)
+			if i < len(cells)-1 {
+				line = append(line, Plain.Of(strings.Repeat(" ", widths[i]-columns(cell)+2)))
+			}
+		}
+		p.write(line)
+	}
+}
+
+// Option spells an option of a command as this reader would type it after the command.
+func (p *Page) Option(name, value string) string {
+	switch {
+	case p.Stata && value != "":
+		return fmt.Sprintf(", %s(%s)", strings.ReplaceAll(name, "-", ""), value)
+	case p.Stata:
+		return ", " + strings.ReplaceAll(name, "-", "")
+	}
+	return strings.TrimRight(" --"+name+" "+value, " ")
+}
+
+func spans(parts []any) []Span {
+	var line []Span
+	for _, part := range parts {
+		switch v := part.(type) {
+		case Span:
+			line = append(line, v)
+		case []Span:
+			line = append(line, v...)
+		default:
+			line = append(line, Plain.Of(fmt.Sprint(v)))
+		}
+	}
+	for i := range line {
+		line[i].Text = strings.Map(printable, line[i].Text)
+	}
+	return line
+}
+
+// printable keeps text from steering the terminal or forging a line.
+func printable(r rune) rune {
+	if r != '\t' && (unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r)) {
+		return unicode.ReplacementChar
+	}
+	return r
+}
+
+func columns(cell []Span) (n int) {
+	for _, span := range cell {
+		for _, r := range span.Text {
+			n++
+			if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+				n++
+			}
+		}
+	}
+	return n
+}
