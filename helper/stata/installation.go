@@ -1,0 +1,157 @@
+// Package stata finds, launches and stops Stata.
+//
+// [Find] chooses an [Installation] and [Start] runs a wrapper do-file in it.
+// A launched Stata never outlives this process, however this process ends.
+package stata
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// Source says how an installation was chosen.
+type Source string
+
+const (
+	Configured Source = "configured" // named by a flag, STATA_CLI or the settings
+	Recorded   Source = "recorded"   // the ado ran in it
+	Discovered Source = "discovered" // found in a usual place
+)
+
+// StandIn is the edition of the project's test stand-in for Stata.
+const StandIn = "stand-in"
+
+// Installation is one Stata executable and the folders that belong to it.
+// Version and Edition are empty when nothing short of running Stata tells them.
+// The zero value stands for no Stata, and still knows the user's own folders.
+type Installation struct {
+	Executable string `json:"executable"`
+	Dir        string `json:"dir"`               // c(sysdir_stata)
+	Version    string `json:"version,omitempty"` // such as 18 or 19.5
+	Edition    string `json:"edition,omitempty"` // MP, SE, BE, IC or StandIn
+	Source     Source `json:"source"`
+
+	// The folders that the ado reported; empty means Stata's default.
+	Plus     string `json:"plus,omitempty"`
+	Personal string `json:"personal,omitempty"`
+	Site     string `json:"site,omitempty"`
+}
+
+// String names the installation for people.
+func (inst Installation) String() string {
+	name := strings.Join(strings.Fields("Stata "+inst.Version+" "+inst.Edition), " ")
+	return name + " (" + inst.Executable + ")"
+}
+
+// AdoDirs returns the folders of Stata's default adopath that exist, in search
+// order and without the working directory: BASE, SITE, PERSONAL, PLUS, OLDPLACE.
+func (inst Installation) AdoDirs() []string { return thisHost().adoDirs(inst) }
+
+// UserProfile returns the profile.do that Stata runs when it starts in an empty
+// folder, or "" if there is none.
+func (inst Installation) UserProfile() string { return thisHost().userProfile(inst) }
+
+// host is what discovery needs to know of a machine, so that tests can describe
+// any of the three systems.
+type host struct {
+	goos   string
+	root   string // holds Applications, usr and opt; on Windows, the system drive
+	home   string
+	getenv func(string) string
+}
+
+func thisHost() host {
+	h := host{goos: runtime.GOOS, root: "/", getenv: os.Getenv}
+	h.home, _ = os.UserHomeDir() // without a home there are no personal folders
+	if h.goos == "windows" {
+		h.root = os.Getenv("SystemDrive") + `\`
+	}
+	return h
+}
+
+func (h host) adoDirs(inst Installation) []string {
+	personal := []string{h.inHome("ado/personal")}
+	plus := []string{h.inHome("ado/plus")}
+	oldPlace := h.inHome("ado")
+	switch h.goos {
+	case "darwin":
+		// PERSONAL moved to Documents in Stata 15.
+		personal = []string{h.inHome("Documents/Stata/ado/personal"), h.inHome("Library/Application Support/Stata/ado/personal")}
+		plus = []string{h.inHome("Library/Application Support/Stata/ado/plus"), h.inHome("Documents/Stata/ado/plus")}
+	case "windows":
+		// Older versions keep both under C:\ado.
+		oldPlace = filepath.Join(h.root, "ado")
+		personal = append(personal, filepath.Join(oldPlace, "personal"))
+		plus = append(plus, filepath.Join(oldPlace, "plus"))
+	}
+	var base, site []string
+	if inst.Dir != "" {
+		base = []string{filepath.Join(inst.Dir, "ado", "base")}
+		site = []string{filepath.Join(inst.Dir, "ado", "site")}
+		if h.goos == "linux" {
+			site = append(site, filepath.Join(h.root, "usr", "local", "ado"))
+		}
+	}
+	// The defaults stay, since what the ado saw may be one project's `sysdir set`.
+	var dirs []string
+	for _, dir := range slices.Concat(base, []string{inst.Site}, site, []string{inst.Personal}, personal, []string{inst.Plus}, plus, []string{oldPlace}) {
+		if isDir(dir) && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// userProfile follows the search order in help profileu, profilew and profilem.
+func (h host) userProfile(inst Installation) string {
+	dirs := append([]string{inst.Dir}, h.path()...)
+	switch h.goos {
+	case "windows":
+		dirs = append(dirs, h.home)
+	case "darwin":
+		dirs = append(dirs, h.inHome("Documents/Stata"), h.inHome("Library/Application Support/Stata"))
+	}
+	for _, dir := range slices.Concat(dirs, h.adoDirs(Installation{Dir: inst.Dir}), h.adoDirs(inst)) {
+		if profile := filepath.Join(dir, "profile.do"); dir != "" && isFile(profile) {
+			return profile
+		}
+	}
+	return ""
+}
+
+// path lists PATH without its relative entries, which would let a project name
+// the program to run.
+func (h host) path() []string {
+	return slices.DeleteFunc(filepath.SplitList(h.getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+}
+
+func (h host) inHome(path string) string {
+	if h.home == "" {
+		return ""
+	}
+	return filepath.Join(h.home, filepath.FromSlash(path))
+}
+
+// clean turns a path as Stata or a user writes it into one for the system.
+func (h host) clean(path string) string {
+	if path == "" {
+		return ""
+	}
+	if rest, ok := strings.CutPrefix(filepath.ToSlash(path)+"/", "~/"); ok {
+		return h.inHome(rest)
+	}
+	return filepath.Clean(path)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
