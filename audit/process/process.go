@@ -27,13 +27,13 @@ type Info struct {
 
 // Self identifies this process.
 func Self() ID {
-	info, _ := lookup(os.Getpid())
+	info, _ := Lookup(os.Getpid())
 	return info.ID
 }
 
 // Alive reports whether the process still runs on this host.
 func (id ID) Alive() bool {
-	info, ok := lookup(id.PID)
+	info, ok := Lookup(id.PID)
 	return ok && info.ID == id
 }
 
@@ -43,11 +43,11 @@ func (id ID) Executable() string { return executable(id.PID) }
 // Ancestors lists the processes above this one, nearest first.
 func Ancestors() []Info {
 	var chain []Info
-	child, ok := lookup(os.Getpid())
+	child, ok := Lookup(os.Getpid())
 	for ok && len(chain) < 64 {
 		var parent Info
 		// Windows keeps a dead parent's number, which a younger process may have.
-		if parent, ok = lookup(child.Parent); ok && parent.ID.Start <= child.ID.Start {
+		if parent, ok = Lookup(child.Parent); ok && parent.ID.Start <= child.ID.Start {
 			chain = append(chain, parent)
 		}
 		child = parent

@@ -2,7 +2,8 @@ package process
 
 import "golang.org/x/sys/unix"
 
-func lookup(pid int) (Info, bool) {
+// Lookup describes the living process with this number.
+func Lookup(pid int) (Info, bool) {
 	const zombie = 5 // SZOMB in sys/proc.h
 	proc, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil || pid == 0 || proc.Proc.P_stat == zombie {

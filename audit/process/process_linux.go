@@ -7,8 +7,9 @@ import (
 	"strings"
 )
 
-// lookup reads /proc/PID/stat, whose fields proc(5) numbers from 1.
-func lookup(pid int) (Info, bool) {
+// Lookup describes the living process with this number. It reads
+// /proc/PID/stat, whose fields proc(5) numbers from 1.
+func Lookup(pid int) (Info, bool) {
 	const state, parent, startTime = 3, 4, 22
 	raw, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	stat := string(raw)

@@ -7,7 +7,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func lookup(pid int) (Info, bool) {
+// Lookup describes the living process with this number.
+func Lookup(pid int) (Info, bool) {
 	const stillActive = 259
 	handle, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))
 	if err != nil {
