@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -34,9 +35,10 @@ type Launch struct {
 
 // Process is a launched Stata. When Stata ends, so do the programs it started.
 type Process struct {
-	tree   *tree
-	done   chan struct{}
-	output boundedText
+	tree    *tree
+	done    chan struct{}
+	output  boundedText
+	crashed atomic.Bool
 }
 
 // Start launches Stata quietly, in batch mode. A terminal's Ctrl-C does not reach
@@ -83,7 +85,7 @@ func start(inst Installation, launch Launch) (*Process, error) {
 	go func() {
 		defer close(p.done)
 		defer reader.Close()
-		started.wait()
+		p.crashed.Store(started.wait())
 		select {
 		case <-drained:
 		case <-time.After(100 * time.Millisecond): // a daemon that left the tree holds the pipe
@@ -95,9 +97,12 @@ func start(inst Installation, launch Launch) (*Process, error) {
 // PID is Stata's process id.
 func (p *Process) PID() int { return p.tree.pid }
 
-// Done is closed once Stata has ended. Its exit status says nothing of the
-// do-file, so there is no way to ask for it.
+// Done is closed once Stata has ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Crashed reports, after Done, whether a signal or a non-zero status ended Stata.
+// That says nothing of the do-file: Stata's status is 0 after an error.
+func (p *Process) Crashed() bool { return p.crashed.Load() }
 
 // Stop ends Stata and everything it started, and waits for that. It may be called
 // at any time, and more than once.

@@ -110,7 +110,7 @@ func TestStartRunsInItsFolderAndBoundsOutput(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		want = strings.NewReplacer("-b -q", "/e /q /i", `"`, "").Replace(want)
 	}
-	if got, _, _ := strings.Cut(p.Output(), "\n"); got != want || len(p.Output()) != outputLimit {
+	if got, _, _ := strings.Cut(p.Output(), "\n"); got != want || len(p.Output()) != outputLimit || p.Crashed() {
 		t.Errorf("got %q in %d bytes, want %q", got, len(p.Output()), want)
 	}
 }
@@ -153,6 +153,9 @@ func TestStopEndsChildrenInOtherGroups(t *testing.T) {
 	case <-p.Done():
 	default:
 		t.Error("Stop returned before Stata had ended")
+	}
+	if !p.Crashed() {
+		t.Error("a killed Stata counts as having quit")
 	}
 	ended()
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/statamcp/statamcp/audit/process"
 )
 
 // launcher tells the watchdog its process id and then becomes Stata. Were we to
@@ -72,13 +74,14 @@ func startTree(cmd *exec.Cmd, output *os.File) (*tree, error) {
 	return t, nil
 }
 
-func (t *tree) wait() {
-	_ = t.stata.Wait()
+func (t *tree) wait() (crashed bool) {
+	crashed = t.stata.Wait() != nil
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	_ = unix.Kill(-t.pid, unix.SIGKILL) // whatever Stata left in the background
 	t.ended = true
 	t.dismissWatchdog()
+	return crashed
 }
 
 func (t *tree) dismissWatchdog() {
@@ -96,13 +99,16 @@ func (t *tree) kill() {
 		return
 	}
 	_ = unix.Kill(-t.pid, unix.SIGSTOP)
-	members := map[int]bool{t.pid: true}
+	members := map[int]process.ID{}
 	for grew := true; grew; {
 		grew = false
-		for pid, parent := range liveParents() {
-			if session, _ := unix.Getsid(pid); !members[pid] && (members[parent] || session == t.pid) {
+		for _, pid := range allPIDs() {
+			info, live := process.Lookup(pid)
+			_, known := members[pid]
+			_, isChild := members[info.Parent]
+			if session, _ := unix.Getsid(pid); live && !known && (isChild || session == t.pid) {
 				_ = unix.Kill(pid, unix.SIGSTOP)
-				members[pid], grew = true, true
+				members[pid], grew = info.ID, true
 			}
 		}
 	}
@@ -111,8 +117,8 @@ func (t *tree) kill() {
 		_ = unix.Kill(pid, unix.SIGKILL)
 	}
 	deadline := time.Now().Add(stopGrace)
-	for pid := range members {
-		for isLive(pid) && time.Now().Before(deadline) {
+	for _, member := range members {
+		for member.Alive() && time.Now().Before(deadline) {
 			time.Sleep(time.Millisecond)
 		}
 	}

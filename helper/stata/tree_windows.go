@@ -98,8 +98,10 @@ func createInJob(cmd *exec.Cmd, output *os.File, job windows.Handle) (*windows.P
 	return &started, os.NewSyscallError("CreateProcess", err)
 }
 
-func (t *tree) wait() {
+func (t *tree) wait() (crashed bool) {
 	_, _ = windows.WaitForSingleObject(t.stata, windows.INFINITE)
+	var status uint32
+	crashed = windows.GetExitCodeProcess(t.stata, &status) != nil || status != 0
 	_ = windows.CloseHandle(t.stata)
 	t.kill()
 	t.mu.Lock()
@@ -110,6 +112,7 @@ func (t *tree) wait() {
 	}
 	_ = windows.CloseHandle(t.job)
 	t.job = 0
+	return crashed
 }
 
 func (t *tree) kill() {
