@@ -5,7 +5,7 @@ import "github.com/statamcp/statamcp/snapshot"
 // Provenance tells what a run read and wrote, and what could not be established.
 // Its paths are named as in a code tree.
 type Provenance struct {
-	Entry    string `json:"entry,omitempty"`     // the do-file; empty for inline code
+	Entry    string `json:"entry,omitempty"`     // the do-file, or InlineSource
 	StartDir string `json:"start_dir,omitempty"` // Stata's working directory at the start
 	Scratch  bool   `json:"scratch,omitempty"`   // paths name a scratch copy, not the project
 
@@ -14,14 +14,17 @@ type Provenance struct {
 	// FilesOmitted counts the inputs and outputs that only the AttachedFiles attachment lists.
 	FilesOmitted int `json:"files_omitted,omitempty"`
 
+	// Calls gives, for each code file, those that it runs directly, in order.
+	Calls map[string][]string `json:"calls,omitempty"`
+
 	UnresolvedData []UnresolvedData `json:"unresolved_data,omitempty"`
 	Overlapped     []RunID          `json:"overlapped,omitempty"` // other runs under way in the project meanwhile
 	Packages       []Package        `json:"packages,omitempty"`
 	Gaps           []string         `json:"gaps,omitempty"` // anything else that is missing here, as sentences
 }
 
-// AttachedFiles is the kind of Attachment that holds a Provenance with its
-// inputs and outputs in full, when they are too many for one event.
+// AttachedFiles is the kind of Attachment that holds a Provenance in full,
+// when it is too long for one event.
 const AttachedFiles = "files"
 
 // DataFile is a file that was hashed and not stored.

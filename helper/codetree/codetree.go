@@ -4,6 +4,7 @@ package codetree
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/statamcp/statamcp/audit"
 	"github.com/statamcp/statamcp/helper/filestate"
@@ -27,8 +29,11 @@ const (
 	MaxFileSize = 64 << 20
 )
 
+// worthCaching is the number of names that take longer to list than to save.
+const worthCaching = 2000
+
 var (
-	errNotRegular = fmt.Errorf("it is not a regular file")
+	errNotRegular = errors.New("it is not a regular file")
 	errTooLarge   = fmt.Errorf("it is larger than %d MiB, the limit for a code file: split it", MaxFileSize>>20)
 )
 
@@ -37,6 +42,7 @@ type Tree struct {
 	root    string
 	listing filestate.Listing
 	code    []string
+	started time.Time
 
 	mutex sync.Mutex
 	files map[string]file
@@ -49,9 +55,9 @@ type file struct {
 
 // Scan walks the project at root, which must be resolved. It writes nothing.
 func Scan(root string) *Tree {
-	t := &Tree{root: root, listing: filestate.Listing{Cut: true}, files: map[string]file{}}
+	t := &Tree{root: root, listing: filestate.Listing{Cut: true}, files: map[string]file{}, started: time.Now()}
 	if !project.TooWide(root) {
-		t.listing = filestate.Walk(root)
+		t.listing = filestate.Walk(root, filestate.LoadListing(listingCache(audit.Folder{Root: root})))
 	}
 	for _, folder := range t.listing.Folders {
 		for _, name := range folder.Files {
@@ -63,6 +69,8 @@ func Scan(root string) *Tree {
 	slices.Sort(t.code)
 	return t
 }
+
+func listingCache(folder audit.Folder) string { return folder.Path(audit.CacheDir, "listing") }
 
 // IsCode reports whether a file of this name belongs in a code tree.
 func IsCode(name string) bool {
@@ -79,6 +87,9 @@ func (t *Tree) CodeFiles() []string { return t.code }
 // Listing returns every name that the walk saw.
 func (t *Tree) Listing() filestate.Listing { return t.listing }
 
+// Age is the time since the walk began. No file was read before that.
+func (t *Tree) Age() time.Duration { return time.Since(t.started) }
+
 // Read returns the bytes of the file at an absolute path, which thereby joins
 // the tree. Later calls return the same bytes, and callers must not change them.
 func (t *Tree) Read(path string) ([]byte, error) {
@@ -87,12 +98,26 @@ func (t *Tree) Read(path string) ([]byte, error) {
 	defer t.mutex.Unlock()
 	f, known := t.files[path]
 	if !known {
-		var state filestate.State
-		if state, f.err = filestate.Of(path); f.err == nil {
-			f = read(path, state)
-		}
+		f.data, f.err = ReadFile(path)
 		t.files[path] = f
 	}
+	return f.data, f.err
+}
+
+// Add makes data the bytes of the file at an absolute path, as if Read had returned them.
+func (t *Tree) Add(path string, data []byte) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.files[filepath.Clean(path)] = file{data: append([]byte{}, data...)}
+}
+
+// ReadFile returns the bytes of a regular file of at most MaxFileSize.
+func ReadFile(path string) ([]byte, error) {
+	state, err := filestate.Of(path)
+	if err != nil {
+		return nil, err
+	}
+	f := read(path, state)
 	return f.data, f.err
 }
 
@@ -141,6 +166,9 @@ func (t *Tree) Store(folder audit.Folder) (snapshot.Digest, error) {
 	}
 	if err != nil {
 		return snapshot.Digest{}, err
+	}
+	if folder.Root == t.root && t.listing.Listed > worthCaching {
+		filestate.WriteCache(listingCache(folder), t.listing.Encode(), folder.Mode)
 	}
 	digest, _, err := folder.Trees().Put(encoded)
 	return digest, err

@@ -3,8 +3,10 @@
 package filestate
 
 import (
-	"io/fs"
-	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
 )
 
 // State is what the filesystem says of a file. Times are nanoseconds since 1970.
@@ -18,18 +20,36 @@ type State struct {
 	OnlineOnly bool `json:"online_only,omitempty"`
 }
 
-// Of returns the state of the file that path leads to.
-func Of(path string) (State, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return State{}, err
+// Two changes within one tick of a filesystem's clock get the same time.
+const (
+	FineTick   = 20 * time.Millisecond
+	CoarseTick = 2 * time.Second // FAT, HFS+ and some network drives
+)
+
+// coarse reports a time that a filesystem has rounded.
+func (s State) coarse() bool { return s.Changed%int64(10*time.Millisecond) == 0 }
+
+// Unsettled returns how much longer the file could change and keep this state.
+func (s State) Unsettled() time.Duration {
+	tick := FineTick
+	if s.coarse() {
+		tick = CoarseTick
 	}
-	return FromInfo(info), nil
+	return max(0, time.Until(time.Unix(0, s.Changed).Add(tick)))
 }
 
-// FromInfo returns the state that info describes.
-func FromInfo(info fs.FileInfo) State {
-	state := State{Size: info.Size(), Modified: info.ModTime().UnixNano(), Regular: info.Mode().IsRegular()}
-	addSystemState(&state, info)
-	return state
+// Each calls work for every index below n, on all processors.
+func Each(n int, work func(i int)) {
+	var next atomic.Int64
+	worker := func() {
+		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			work(i)
+		}
+	}
+	var group sync.WaitGroup
+	for range min(n, runtime.GOMAXPROCS(0), 16) - 1 {
+		group.Go(worker)
+	}
+	worker()
+	group.Wait()
 }

@@ -1,14 +1,5 @@
 package filestate
 
-import (
-	"io/fs"
-	"syscall"
+import "golang.org/x/sys/unix"
 
-	"golang.org/x/sys/unix"
-)
-
-func addSystemState(state *State, info fs.FileInfo) {
-	stat := info.Sys().(*syscall.Stat_t)
-	state.Changed = stat.Ctimespec.Nano()
-	state.OnlineOnly = stat.Flags&unix.SF_DATALESS != 0
-}
+func dataless(stat *unix.Stat_t) bool { return stat.Flags&unix.SF_DATALESS != 0 }

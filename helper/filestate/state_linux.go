@@ -1,10 +1,5 @@
 package filestate
 
-import (
-	"io/fs"
-	"syscall"
-)
+import "golang.org/x/sys/unix"
 
-func addSystemState(state *State, info fs.FileInfo) {
-	state.Changed = info.Sys().(*syscall.Stat_t).Ctim.Nano()
-}
+func dataless(*unix.Stat_t) bool { return false }

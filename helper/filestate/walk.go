@@ -2,12 +2,11 @@ package filestate
 
 import (
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"runtime"
-	"sync"
+	"slices"
 	"sync/atomic"
 )
 
@@ -24,6 +23,8 @@ type Listing struct {
 	Folders []Folder
 	// Cut reports that the walk met MaxEntries, or did not take place.
 	Cut bool
+	// Listed counts the names that an earlier listing could not supply.
+	Listed int
 }
 
 // Folder is one folder of a Listing. Path has forward slashes and is "." for the root.
@@ -32,14 +33,28 @@ type Folder struct {
 	Files      []string
 	Folders    []string
 	Unreadable bool
+	// stamp changes when a name in the folder does. It is 0 where that is not certain.
+	stamp int64
 }
 
-// Walk lists root, level by level.
-func Walk(root string) Listing {
+// Walk lists root, level by level. A folder that has not changed since the
+// earlier listing is not read again.
+func Walk(root string, earlier Listing) Listing {
 	var listing Listing
-	var entries atomic.Int64
+	var entries, listed atomic.Int64
+	known := earlier.ByPath()
 	for level := []Folder{{Path: "."}}; len(level) > 0 && !listing.Cut; {
-		Each(len(level), func(i int) { level[i].read(root, &entries) })
+		Each(len(level), func(i int) {
+			folder := &level[i]
+			dir := filepath.Join(root, folder.Path)
+			folder.stamp = stamp(dir)
+			if old := known[folder.Path]; old != nil && old.stamp == folder.stamp && folder.stamp != 0 {
+				*folder = *old
+				entries.Add(int64(len(folder.Files) + len(folder.Folders)))
+			} else if folder.read(dir, &entries); folder.stamp != 0 {
+				listed.Add(int64(len(folder.Files) + len(folder.Folders)))
+			}
+		})
 		listing.Folders = append(listing.Folders, level...)
 		listing.Cut = entries.Load() > MaxEntries
 		var next []Folder
@@ -50,37 +65,51 @@ func Walk(root string) Listing {
 		}
 		level = next
 	}
+	listing.Listed = int(listed.Load())
 	return listing
 }
 
-func (f *Folder) read(root string, entries *atomic.Int64) {
-	dir, err := os.Open(filepath.Join(root, f.Path))
-	if err != nil {
-		f.Unreadable = true
-		return
+// stamp trusts only the filesystems with fine times. Those that round them,
+// such as FAT and cloud mounts, do not always date a folder when it changes.
+func stamp(dir string) int64 {
+	if runtime.GOOS == "windows" {
+		return 0
 	}
-	defer dir.Close()
-	for entries.Load() <= MaxEntries {
-		batch, err := dir.ReadDir(1024)
+	state, err := Of(dir)
+	if err != nil || state.coarse() || state.Unsettled() > 0 {
+		return 0
+	}
+	return state.Changed
+}
+
+func (f *Folder) read(path string, entries *atomic.Int64) {
+	dir, err := os.Open(path)
+	if err == nil {
+		defer dir.Close()
+	}
+	for err == nil && entries.Load() <= MaxEntries {
+		var batch []os.DirEntry
+		batch, err = dir.ReadDir(1024)
 		entries.Add(int64(len(batch)))
 		for _, entry := range batch {
 			switch name := entry.Name(); {
 			case name == CopyMarker && f.Path != ".":
 				f.Files, f.Folders = nil, nil
 				return
-			case name[0] == '.':
-			case entry.Type()&fs.ModeDir == 0:
+			case hidden(name):
+			case !entry.IsDir():
 				f.Files = append(f.Files, name)
 			case !isDependency(name):
 				f.Folders = append(f.Folders, name)
 			}
 		}
-		if err != nil {
-			f.Unreadable = err != io.EOF //nolint:errorlint // ReadDir does not wrap it
-			return
-		}
+	}
+	if err != io.EOF { //nolint:errorlint // ReadDir does not wrap it
+		f.Unreadable, f.stamp = true, 0
 	}
 }
+
+func hidden(name string) bool { return name[0] == '.' }
 
 func isDependency(folder string) bool {
 	switch folder {
@@ -90,18 +119,60 @@ func isDependency(folder string) bool {
 	return false
 }
 
-// Each calls work for every index below n, on all processors.
-func Each(n int, work func(i int)) {
-	var next atomic.Int64
-	worker := func() {
-		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-			work(i)
+// ByPath indexes the folders.
+func (l Listing) ByPath() map[string]*Folder {
+	folders := make(map[string]*Folder, len(l.Folders))
+	for i := range l.Folders {
+		folders[l.Folders[i].Path] = &l.Folders[i]
+	}
+	return folders
+}
+
+// Names yields the path of every file from the root.
+func (l Listing) Names(yield func(string) bool) {
+	for _, folder := range l.Folders {
+		for _, name := range folder.Files {
+			if !yield(path.Join(folder.Path, name)) {
+				return
+			}
 		}
 	}
-	var group sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0), 16) - 1 {
-		group.Go(worker)
+}
+
+// States calls visit for every file, from several goroutines at once.
+func (l Listing) States(root string, visit func(folder, name string, state State)) {
+	var batches []Folder
+	for _, folder := range l.Folders {
+		for names := range slices.Chunk(folder.Files, statBatch) {
+			batches = append(batches, Folder{Path: folder.Path, Files: names})
+		}
 	}
-	worker()
-	group.Wait()
+	Each(len(batches), func(i int) {
+		folder := batches[i].Path
+		statesIn(filepath.Join(root, folder), batches[i].Files, func(name string, state State) { visit(folder, name, state) })
+	})
+}
+
+// Added returns the path of every file that an earlier listing shows to be new.
+func (l Listing) Added(earlier Listing) []string {
+	var added []string
+	known := earlier.ByPath()
+	for _, folder := range l.Folders {
+		old := known[folder.Path]
+		if earlier.Cut || old != nil && (old.Unreadable || slices.Equal(old.Files, folder.Files)) {
+			continue
+		}
+		existed := map[string]bool{}
+		if old != nil {
+			for _, name := range old.Files {
+				existed[name] = true
+			}
+		}
+		for _, name := range folder.Files {
+			if !existed[name] {
+				added = append(added, path.Join(folder.Path, name))
+			}
+		}
+	}
+	return added
 }

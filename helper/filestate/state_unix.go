@@ -1,0 +1,45 @@
+//go:build unix
+
+package filestate
+
+import (
+	"errors"
+	"io/fs"
+
+	"golang.org/x/sys/unix"
+)
+
+// statBatch shares the files of one large folder among the processors.
+const statBatch = 512
+
+// Of returns the state of the file that path leads to.
+func Of(path string) (State, error) { return stateAt(unix.AT_FDCWD, path) }
+
+func stateAt(dir int, name string) (State, error) {
+	var stat unix.Stat_t
+	err := unix.Fstatat(dir, name, &stat, 0)
+	for errors.Is(err, unix.EINTR) {
+		err = unix.Fstatat(dir, name, &stat, 0)
+	}
+	if err != nil {
+		return State{}, &fs.PathError{Op: "stat", Path: name, Err: err}
+	}
+	return State{
+		Size: stat.Size, Modified: stat.Mtim.Nano(), Changed: stat.Ctim.Nano(),
+		Regular: stat.Mode&unix.S_IFMT == unix.S_IFREG, OnlineOnly: dataless(&stat),
+	}, nil
+}
+
+// statesIn looks names up from the open folder, which spares the kernel the rest of each path.
+func statesIn(folder string, names []string, visit func(name string, state State)) {
+	dir, err := unix.Open(folder, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	defer unix.Close(dir)
+	for _, name := range names {
+		if state, err := stateAt(dir, name); err == nil {
+			visit(name, state)
+		}
+	}
+}

@@ -1,0 +1,260 @@
+package provenance
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/helper/codetree"
+	"github.com/statamcp/statamcp/helper/filestate"
+	"github.com/statamcp/statamcp/snapshot"
+)
+
+// MaxOutputs bounds the outputs that one run records.
+const MaxOutputs = 100_000
+
+// Finish fills in what the run reached, read, wrote and called. It cannot fail:
+// what it could not establish goes in the record's gaps. adoDirs is Stata's adopath.
+func (b Before) Finish(adoDirs []string, artifacts *audit.Artifacts) {
+	var f finisher
+	overlapped, theirs := b.overlaps()
+	if err := b.readJSON(notesFile, &f.notes); err != nil {
+		artifacts.Gaps = []string{"inputs and outputs are unknown, because the notes from the start of the run were lost"}
+		return
+	}
+	f.hasher = Hasher{Folder: b.Folder, Root: f.Root, Remember: true}
+	f.Record.Overlapped = overlapped
+	f.findChanges(b)
+	artifacts.ChangedDuringRun = capped(&f.Record, f.changedCode(), "changed code files")
+	f.recordOutputs(theirs)
+	f.recordInputs()
+	f.Record.Packages = findPackages(f.Commands, codetree.Path(f.Root, f.Record.StartDir), adoDirs)
+	artifacts.Reached = capped(&f.Record, f.Reached, "code files reached")
+	artifacts.Unresolved = capped(&f.Record, f.Unresolved, "unresolved calls")
+	attach(b.Folder, f.Record, artifacts)
+	refreshIndex(b.Folder)
+}
+
+type finisher struct {
+	notes
+	hasher Hasher
+	// written holds the files that changed during the run, and whether each is new.
+	written map[string]bool
+	// spelling maps a name in the code to the name on disk, where they differ in case.
+	spelling map[string]string
+}
+
+func (f *finisher) gap(format string, args ...any) {
+	f.Record.Gaps = append(f.Record.Gaps, fmt.Sprintf(format, args...))
+}
+
+func (f *finisher) findChanges(b Before) {
+	f.written = map[string]bool{}
+	if earlier := filestate.LoadListing(b.path(listingFile)); earlier.Cut {
+		f.gap("the project is too large or too wide to search, so only the outputs that the code names are listed")
+	} else {
+		f.search(b, earlier)
+	}
+	for name, file := range f.Named {
+		if len(file.WrittenBy) == 0 {
+			continue
+		}
+		// The state from the start is exact, whatever the clocks say.
+		delete(f.written, f.onDisk(name))
+		state, err := filestate.Of(codetree.Path(f.Root, name))
+		if err == nil && state.Regular && (file.Before == nil || *file.Before != state) {
+			f.written[f.onDisk(name)] = file.Before == nil
+		}
+	}
+}
+
+// search finds the files of the project that are new, or dated within the run.
+func (f *finisher) search(b Before, earlier filestate.Listing) {
+	listing := filestate.Walk(f.Root, earlier)
+	end := int64(1<<63 - 1)
+	if b.write(listingFile, nil) == nil {
+		if clock, err := filestate.Of(b.path(listingFile)); err == nil {
+			end = max(clock.Modified, f.Start) + int64(filestate.CoarseTick)
+		}
+	}
+	var mutex sync.Mutex
+	listing.States(f.Root, func(folder, name string, state filestate.State) {
+		// The upper bound and Changed keep out files that are dated in the future.
+		if state.Regular && f.Start < state.Modified && state.Modified <= end && f.Start < state.Changed {
+			mutex.Lock()
+			defer mutex.Unlock()
+			f.written[path.Join(folder, name)] = false
+		}
+	})
+	for _, name := range listing.Added(earlier) {
+		f.written[name] = true
+	}
+	if listing.Cut {
+		f.gap("the project grew past %d files, so some outputs may be missing", filestate.MaxEntries)
+	}
+	if runtime.GOOS != "linux" {
+		f.spelling = spellings(f.Root, slices.Collect(maps.Keys(f.Named)), listing)
+	}
+}
+
+// spellings finds the listed files that the code names in another letter case.
+func spellings(root string, names []string, listing filestate.Listing) map[string]string {
+	named := map[string][]string{}
+	for _, name := range names {
+		named[strings.ToLower(name)] = append(named[strings.ToLower(name)], name)
+	}
+	spelling := map[string]string{}
+	for listed := range listing.Names {
+		for _, name := range named[strings.ToLower(listed)] {
+			if name != listed && sameFile(codetree.Path(root, name), codetree.Path(root, listed)) {
+				spelling[name] = listed
+			}
+		}
+	}
+	return spelling
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+func (f *finisher) onDisk(name string) string {
+	if listed, differs := f.spelling[name]; differs {
+		return listed
+	}
+	return name
+}
+
+// changedCode lists the code files that were edited, removed or added.
+func (f *finisher) changedCode() []string {
+	tree, err := f.hasher.Folder.Tree(f.Tree)
+	if err != nil {
+		f.gap("the code tree could not be read back, so changes to the code during the run are unknown")
+		return nil
+	}
+	read := f.Start - int64(f.ScanAge+filestate.CoarseTick)
+	changed := make([]string, len(tree.Files))
+	filestate.Each(len(tree.Files), func(i int) {
+		file := tree.Files[i]
+		path := codetree.Path(f.Root, file.Path)
+		state, _ := filestate.Of(path)
+		same := state.Regular && state.Size == file.Size
+		if same && state.Changed >= read && !state.OnlineOnly {
+			digest, _, _ := snapshot.SumFile(path)
+			same = digest == file.SHA256
+		}
+		if !same {
+			changed[i] = file.Path
+		}
+	})
+	for name, created := range f.written {
+		if created && codetree.IsCode(name) {
+			changed = append(changed, name)
+		}
+	}
+	changed = slices.DeleteFunc(changed, func(name string) bool { return name == "" })
+	slices.Sort(changed)
+	return slices.Compact(changed)
+}
+
+// recordOutputs takes theirs, the files that overlapping runs name as outputs.
+func (f *finisher) recordOutputs(theirs map[string]bool) {
+	outputs := map[string]audit.DataFile{}
+	for name, file := range f.Named {
+		if _, written := f.written[f.onDisk(name)]; written {
+			output := outputs[f.onDisk(name)]
+			output.By, output.ReadBy = append(output.By, file.WrittenBy...), append(output.ReadBy, file.ReadBy...)
+			outputs[f.onDisk(name)] = output
+		}
+	}
+	var names []string
+	for name, created := range f.written {
+		output := outputs[name]
+		output.Created, output.Basis = created, audit.BasisNamed
+		if len(output.By) == 0 {
+			output.By, output.Basis = f.match(name)
+		}
+		switch {
+		case output.Basis != audit.BasisNamed && (theirs[name] || isLitter(name)),
+			output.Basis == audit.BasisObserved && codetree.IsCode(name):
+			continue
+		case theirs[name], output.Basis != audit.BasisNamed && len(f.Record.Overlapped) > 0:
+			output.Basis = audit.BasisUncertain
+		}
+		outputs[name] = output
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	if len(names) > MaxOutputs {
+		f.gap("only %d of the %d files that changed are listed", MaxOutputs, len(names))
+		names = names[:MaxOutputs]
+	}
+	f.Record.Outputs = f.hasher.Files(names)
+	for i := range f.Record.Outputs {
+		file := &f.Record.Outputs[i]
+		known := outputs[file.Path]
+		file.Basis, file.Created, file.By, file.ReadBy = known.Basis, known.Created, known.By, known.ReadBy
+	}
+}
+
+// match finds the commands whose partly known path fits name.
+func (f *finisher) match(name string) (by []audit.Location, basis audit.Basis) {
+	basis = audit.BasisObserved
+	for _, write := range f.Record.UnresolvedData {
+		if write.Writes && Fits(write.Pattern, name) {
+			by = addLocation(by, write.Location)
+			if write.Pattern != "*" {
+				basis = audit.BasisMatched
+			}
+		}
+	}
+	return by, basis
+}
+
+// Fits reports whether pattern, in which "*" stands for any text, can mean a file's name.
+func Fits(pattern, name string) bool {
+	parts := strings.Split(pattern, "*")
+	if parts[0] == "" {
+		name = "/" + name // the unknown start may be the project's root
+	}
+	rest, fits := strings.CutPrefix(name, parts[0])
+	if len(parts) == 1 {
+		return pattern == name
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		var found bool
+		_, rest, found = strings.Cut(rest, part)
+		fits = fits && found
+	}
+	return fits && strings.HasSuffix(rest, parts[len(parts)-1])
+}
+
+// isLitter knows the files that Office and the desktop leave beside documents.
+func isLitter(name string) bool {
+	base := strings.ToLower(path.Base(name))
+	return strings.HasPrefix(base, "~$") || base == "thumbs.db" || base == "desktop.ini"
+}
+
+func (f *finisher) recordInputs() {
+	for _, name := range slices.Sorted(maps.Keys(f.Named)) {
+		file := f.Named[name]
+		if _, written := f.written[f.onDisk(name)]; !written && file.Input == nil && file.Before != nil && len(file.ReadBy) > 0 {
+			// The command that would have written it first did not run.
+			if input, exists := f.hasher.File(name); exists {
+				file.Input = &input
+			}
+		}
+		if file.Input != nil {
+			file.Input.Path, file.Input.Basis, file.Input.By = f.onDisk(name), audit.BasisNamed, file.ReadBy
+			f.Record.Inputs = append(f.Record.Inputs, *file.Input)
+		}
+	}
+}

@@ -1,0 +1,65 @@
+package provenance
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/statamcp/statamcp/audit"
+)
+
+// What one terminal event may hold.
+const (
+	maxInline   = 32 << 10 // bytes of provenance
+	inlineFiles = 10       // items of each list, once the whole is attached
+	maxListed   = 1000     // items of each list of code files
+)
+
+func capped[T any](record *audit.Provenance, list []T, what string) []T {
+	if len(list) > maxListed {
+		record.Gaps = append(record.Gaps, fmt.Sprintf("only %d of the %d %s are listed", maxListed, len(list), what))
+	}
+	return first(list, maxListed)
+}
+
+func first[T any](list []T, n int) []T { return list[:min(n, len(list))] }
+
+// attach puts a long record in an attachment, and its beginning in the event.
+func attach(folder audit.Folder, record audit.Provenance, artifacts *audit.Artifacts) {
+	if data, err := json.Marshal(record); err == nil && len(data) > maxInline {
+		digest, _, err := folder.Attachments("json").Put(data)
+		if err == nil {
+			artifacts.Attachments = append(artifacts.Attachments,
+				audit.Attachment{Kind: audit.AttachedFiles, Format: "json", SHA256: digest, Size: int64(len(data))})
+		} else {
+			record.Gaps = append(record.Gaps, "the full list of inputs and outputs could not be stored: "+err.Error())
+		}
+		record.FilesOmitted = max(0, len(record.Inputs)-inlineFiles) + max(0, len(record.Outputs)-inlineFiles)
+		record.Inputs, record.Outputs = first(record.Inputs, inlineFiles), first(record.Outputs, inlineFiles)
+		record.UnresolvedData, record.Calls = first(record.UnresolvedData, inlineFiles), nil
+		record.Overlapped, record.Packages = first(record.Overlapped, inlineFiles), first(record.Packages, 5*inlineFiles)
+	}
+	artifacts.Provenance = record
+}
+
+// Load returns a run's provenance in full.
+func Load(folder audit.Folder, artifacts audit.Artifacts) (audit.Provenance, error) {
+	var full audit.Provenance
+	if found, err := ReadAttachment(folder, artifacts, audit.AttachedFiles, &full); found {
+		return full, err
+	}
+	return artifacts.Provenance, nil
+}
+
+// ReadAttachment decodes a run's JSON attachment of one kind, verified, and reports whether it has one.
+func ReadAttachment(folder audit.Folder, artifacts audit.Artifacts, kind string, value any) (found bool, err error) {
+	for _, attachment := range artifacts.Attachments {
+		if attachment.Kind == kind {
+			data, err := folder.Attachments(attachment.Format).Get(attachment.SHA256)
+			if err != nil {
+				return true, err
+			}
+			return true, json.Unmarshal(data, value)
+		}
+	}
+	return false, nil
+}
