@@ -1,0 +1,160 @@
+package statalog
+
+import (
+	"math"
+	"strings"
+	"unicode/utf8"
+)
+
+// A room is the space for items: how many, and what they may cost together. The zero room has none.
+type room struct{ count, bytes int }
+
+func roomFor(bytes int) room { return room{count: math.MaxInt, bytes: bytes} }
+
+func (r room) isZero() bool { return r.count <= 0 || r.bytes <= 0 }
+
+// A keeper holds the first and the last of the items that it is given.
+type keeper[T any] struct {
+	headRoom, tailRoom room // what is left of each
+	head, tail         []T
+	tailCosts          []int
+	headClosed         bool
+	omitted            int
+	firstOmitted       T
+}
+
+// add keeps an item if there is room, at the price of the tail's oldest.
+func (k *keeper[T]) add(item T, cost int) {
+	if !k.headClosed && k.headRoom.count > 0 && cost <= k.headRoom.bytes {
+		k.head = append(k.head, item)
+		k.headRoom = room{k.headRoom.count - 1, k.headRoom.bytes - cost}
+		return
+	}
+	k.closeHead()
+	k.tail, k.tailCosts = append(k.tail, item), append(k.tailCosts, cost)
+	k.tailRoom = room{k.tailRoom.count - 1, k.tailRoom.bytes - cost}
+	for len(k.tail) > 0 && (k.tailRoom.count < 0 || k.tailRoom.bytes < 0) {
+		k.dropOldest()
+	}
+}
+
+// closeHead gives the tail the bytes that the head did not use.
+func (k *keeper[T]) closeHead() {
+	if !k.headClosed {
+		k.tailRoom.bytes += k.headRoom.bytes
+	}
+	k.headClosed = true
+}
+
+func (k *keeper[T]) dropOldest() {
+	if k.omitted++; k.omitted == 1 {
+		k.firstOmitted = k.tail[0]
+	}
+	k.tailRoom = room{k.tailRoom.count + 1, k.tailRoom.bytes + k.tailCosts[0]}
+	k.tail, k.tailCosts = k.tail[1:], k.tailCosts[1:]
+}
+
+// isFull reports whether no later item can be kept.
+func (k *keeper[T]) isFull() bool { return k.omitted > 0 && len(k.tail) == 0 && k.tailRoom.count <= 0 }
+
+// A keptLine is a line of printable text.
+type keptLine struct {
+	text   string
+	number int
+}
+
+// A textKeeper is a keeper of lines.
+type textKeeper struct {
+	keeper[keptLine]
+	cost       func(text string) int
+	longest    int   // what one line may cost
+	seenBytes  int64 // of text given, and of the log passed over
+	sawInvalid bool  // text that is not UTF-8
+}
+
+func newTextKeeper(head, tail room, cost func(string) int) *textKeeper {
+	k := &textKeeper{cost: cost, longest: max(head.bytes, tail.bytes) - cost("\n")}
+	k.headRoom, k.tailRoom = head, tail
+	return k
+}
+
+func byteCost(text string) int { return len(text) }
+
+// addLine keeps a line, and reports whether more are wanted.
+func (k *textKeeper) addLine(l line) bool {
+	k.sawInvalid = k.sawInvalid || !utf8.Valid(l.text)
+	text := printable(l.text)
+	k.seenBytes += int64(len(text)) + 1
+	text = fit(text, k.longest, k.cost)
+	k.add(keptLine{text: text, number: l.number}, k.cost(text)+k.cost("\n"))
+	return !k.isFull()
+}
+
+// fit cuts text until it costs at most limit.
+func fit(text string, limit int, cost func(string) int) string {
+	for text != "" && cost(text) > limit {
+		text = clip(text, min(len(text)*7/8, limit))
+	}
+	return text
+}
+
+func (k *textKeeper) ends() Ends {
+	ends := Ends{Head: joinLines(k.head), Tail: joinLines(k.tail), OmittedBytes: k.seenBytes}
+	for _, lines := range [][]keptLine{k.head, k.tail} {
+		for _, l := range lines {
+			ends.OmittedBytes -= int64(len(l.text)) + 1
+		}
+	}
+	if ends.OmittedBytes == 0 {
+		ends.Head, ends.Tail = joinLines(append(k.head, k.tail...)), ""
+	}
+	return ends
+}
+
+func joinLines(lines []keptLine) string {
+	var text strings.Builder
+	for i, l := range lines {
+		if i > 0 {
+			text.WriteByte('\n')
+		}
+		text.WriteString(l.text)
+	}
+	return text.String()
+}
+
+// A scanner reads one view of the part of a log between two offsets.
+type scanner func(from, to int64, visit func(line) bool) error
+
+// span is how many bytes of a log usually fill a room.
+func span(r room) int64 {
+	if r.isZero() {
+		return 0
+	}
+	const framingBytes = 4 << 10
+	return framingBytes + min(2*int64(r.bytes), widestWrap*int64(min(r.count, r.bytes)))
+}
+
+// keepEnds reads only the ends of the log. Where framing, markup or long lines leave
+// the tail's room unfilled it reads more, up to a fixed multiple.
+func (f *logFile) keepEnds(scan scanner, head, tail room, cost func(string) int) (*textKeeper, error) {
+	const growth, mostGrowth = 8, 512
+	for factor := int64(1); ; factor *= growth {
+		k := newTextKeeper(head, tail, cost)
+		headEnd, tailStart := 2*span(head), f.size-factor*span(tail)
+		if headEnd >= tailStart {
+			return k, scan(0, f.size, k.addLine)
+		}
+		if err := scan(0, headEnd, k.addLine); err != nil {
+			return k, err
+		}
+		k.closeHead()
+		for len(k.tail) > 0 {
+			k.dropOldest()
+		}
+		k.seenBytes += tailStart - headEnd
+		before := k.omitted
+		if err := scan(tailStart, f.size, k.addLine); err != nil || k.omitted > before || factor == mostGrowth {
+			return k, err
+		}
+	}
+}
