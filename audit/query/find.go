@@ -57,7 +57,7 @@ func Find(folder audit.Folder, ref string) (Run, error) {
 		if part == "" || !f.HoldsEvents() && len(matches) == 0 {
 			break
 		}
-		err := f.search(0, f.size, part, func(rec record) bool {
+		err := f.search(0, f.Size, part, func(rec record) bool {
 			if f.HoldsEvents() && !slices.Contains(matches, rec.run) {
 				matches = append(matches, rec.run)
 			}
@@ -120,7 +120,7 @@ func (r *Run) settle(folder audit.Folder, files []file) error {
 	if r.End == nil && !running {
 		// The run may have ended, and its process with it, since the ledgers were opened.
 		for _, f := range files {
-			err := f.search(f.size, math.MaxInt64, r.ID().String(), func(rec record) bool { r.add(rec); return true })
+			err := f.search(f.Size, math.MaxInt64, r.ID().String(), func(rec record) bool { r.add(rec); return true })
 			if err != nil {
 				return err
 			}

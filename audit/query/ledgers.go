@@ -2,13 +2,14 @@ package query
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/statamcp/statamcp/audit"
 )
@@ -24,13 +25,28 @@ type Ledger struct {
 	Path string // below the evidence folder, with forward slashes
 	Name string // a tool, SecurityName or MetadataName
 	Copy bool   // a sync client made it, when two machines changed the original
+	Size int64
 }
 
 // HoldsEvents reports whether the ledger is a tool's.
 func (l Ledger) HoldsEvents() bool { return l.Name != SecurityName && l.Name != MetadataName }
 
-// Ledgers lists the ledgers in an evidence folder, originals before copies.
+// Ledgers lists the ledgers in an evidence folder, originals before copies, with
+// the sizes that they all had at one moment. So whatever a record within those
+// sizes refers to lies within them too, even while runs are being written.
 func Ledgers(evidence fs.FS) ([]Ledger, error) {
+	// Ledgers only grow, so two equal listings in a row held together.
+	listed, err := list(evidence)
+	for tries := 0; err == nil && tries < 10_000; tries++ {
+		earlier := listed
+		if listed, err = list(evidence); slices.Equal(earlier, listed) {
+			break
+		}
+	}
+	return listed, err
+}
+
+func list(evidence fs.FS) ([]Ledger, error) {
 	var originals, copies []Ledger
 	for _, dir := range []string{audit.LedgerDir, path.Dir(audit.MetadataLedger)} {
 		entries, err := fs.ReadDir(evidence, dir)
@@ -39,11 +55,17 @@ func Ledgers(evidence fs.FS) ([]Ledger, error) {
 		}
 		for _, entry := range entries {
 			stem, isLedger := strings.CutSuffix(entry.Name(), ".jsonl")
-			name := originalName(stem)
+			name := LedgerName(entry.Name())
 			if !isLedger || entry.IsDir() || name == "" || (dir == audit.LedgerDir) == (name == MetadataName) {
 				continue
 			}
-			if l := (Ledger{Path: path.Join(dir, entry.Name()), Name: name, Copy: name != stem}); l.Copy {
+			l := Ledger{Path: path.Join(dir, entry.Name()), Name: name, Copy: name != stem}
+			// Not the entry's own size, which Windows updates late.
+			info, err := fs.Stat(evidence, l.Path)
+			if err != nil {
+				return nil, err
+			}
+			if l.Size = info.Size(); l.Copy {
 				copies = append(copies, l)
 			} else {
 				originals = append(originals, l)
@@ -53,57 +75,45 @@ func Ledgers(evidence fs.FS) ([]Ledger, error) {
 	return append(originals, copies...), nil
 }
 
-// originalName drops what sync clients add: " (Ana's conflicted copy 2026-05-01)",
-// "-LAPTOP", ".sync-conflict-...", "_conflict-...", " 2".
-func originalName(stem string) string {
-	stem, _, _ = strings.Cut(stem, "_conflict-")
+// LedgerName returns the Name of the ledger in a file. It drops what sync clients
+// add: " (Ana's conflicted copy 2026-05-01)", "-LAPTOP", ".sync-conflict-...", " 2".
+func LedgerName(file string) string {
+	stem, _, _ := strings.Cut(path.Base(file), "_conflict-")
 	if end := strings.IndexAny(stem, " -.(（"); end >= 0 {
 		return stem[:end]
 	}
 	return stem
 }
 
-// file is an open ledger, of which the first size bytes are read.
+// file is an open ledger.
 type file struct {
 	Ledger
 	*os.File
-	size int64
 }
 
-// open opens the ledgers of the tools named, or of all, and the two shared ones.
-// Tools come first, so whatever an event refers to is within the sizes taken.
-func open(folder audit.Folder, tools []string) (files []file, err error) {
+// open opens the ledgers of the tools named, or of all, and then the shared ones.
+func open(folder audit.Folder, tools []string) ([]file, error) {
 	ledgers, err := Ledgers(os.DirFS(folder.Path()))
 	if err != nil {
 		return nil, err
 	}
-	for _, events := range []bool{true, false} {
-		for _, l := range ledgers {
-			if l.HoldsEvents() != events || events && len(tools) > 0 && !slices.Contains(tools, l.Name) {
-				continue
-			}
-			f, err := openFile(folder, l)
-			if err != nil {
-				closeAll(files)
-				return nil, err
-			}
-			files = append(files, f)
+	var events, shared []file
+	for _, l := range ledgers {
+		if l.HoldsEvents() && len(tools) > 0 && !slices.Contains(tools, l.Name) {
+			continue
+		}
+		f, err := os.Open(folder.Path(l.Path))
+		switch {
+		case err != nil:
+			closeAll(append(events, shared...))
+			return nil, err
+		case l.HoldsEvents():
+			events = append(events, file{l, f})
+		default:
+			shared = append(shared, file{l, f})
 		}
 	}
-	return files, nil
-}
-
-func openFile(folder audit.Folder, l Ledger) (file, error) {
-	f, err := os.Open(folder.Path(l.Path))
-	if err != nil {
-		return file{}, err
-	}
-	info, err := f.Stat()
-	if err != nil {
-		f.Close()
-		return file{}, err
-	}
-	return file{l, f, info.Size()}, nil
+	return append(events, shared...), nil
 }
 
 func closeAll(files []file) {
@@ -144,7 +154,7 @@ func identify(l Ledger, text []byte) (rec record, ok bool) {
 			RunID audit.RunID  `json:"run_id"`
 			Event audit.Status `json:"event"`
 		}
-		if json.Unmarshal(text, &head) != nil || head.RunID.IsZero() {
+		if Decode(text, &head) != nil || head.RunID.IsZero() {
 			return rec, false
 		}
 		rec.run, started = head.RunID, head.Event == audit.Started
@@ -165,3 +175,13 @@ func (l Ledger) RunOf(line []byte) (audit.RunID, bool) {
 	rec, ok := identify(l, line)
 	return rec.run, ok
 }
+
+// Starts reports whether a line of the ledger is a started event.
+func (l Ledger) Starts(line []byte) bool {
+	rec, ok := identify(l, line)
+	return ok && rec.kind == kindStart
+}
+
+// Decode reads a record. Unlike encoding/json it refuses a repeated name and
+// heeds letter case, so a line cannot mean one thing here and another to jq.
+func Decode(line []byte, record any) error { return json.Unmarshal(line, record) }

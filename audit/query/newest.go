@@ -23,7 +23,7 @@ func Newest(folder audit.Folder, tools ...string) iter.Seq2[Run, error] {
 		defer closeAll(files)
 		m := merger{folder: folder, files: files, waiting: map[audit.RunID][]record{}}
 		for _, f := range files {
-			next, stop := iter.Pull2(ledger.Backward(f, f.size))
+			next, stop := iter.Pull2(ledger.Backward(f, f.Size))
 			defer stop()
 			m.tails = append(m.tails, &tail{Ledger: f.Ledger, next: next})
 		}

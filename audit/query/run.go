@@ -4,7 +4,6 @@ package query
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path"
@@ -211,7 +210,7 @@ func (r *Run) add(rec record) {
 }
 
 func (r *Run) decode(rec record, into any, version *int) bool {
-	ok := json.Unmarshal(rec.text, into) == nil && *version == audit.SchemaVersion
+	ok := Decode(rec.text, into) == nil && *version == audit.SchemaVersion
 	r.Unreadable = r.Unreadable || !ok
 	return ok
 }
