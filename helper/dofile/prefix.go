@@ -100,7 +100,8 @@ func skipOperand(text string, i int) int {
 		}
 		return i + length + 2
 	}
-	for i++; i < len(text) && strings.IndexByte(" \t+-*/^<>=&|!~{([\"", text[i]) < 0; {
+	// The brace of an unexpanded ${name} opens no block.
+	for i++; i < len(text) && (strings.IndexByte(" \t+-*/^<>=&|!~{([\"", text[i]) < 0 || text[i-1:i+1] == "${"); {
 		i++
 	}
 	return i

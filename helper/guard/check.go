@@ -1,7 +1,208 @@
 package guard
 
-// State is what code leaves behind in a Stata session. It is immutable.
-type State struct{}
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
 
-// Check follows the code that a request would run.
-func Check(request Request) Report { return Report{State: request.State} }
+	"github.com/statamcp/statamcp/helper/project"
+)
+
+// The budget. docs/guard.md states it.
+const (
+	// maxValues is how many alternatives are kept for one macro, and tried for one command.
+	maxValues = 32
+	// maxMacroText bounds the text that macros add to one command.
+	maxMacroText = 64 << 10
+	// maxTurns is the longest loop that is followed turn by turn.
+	maxTurns = 256
+	// Code is followed again, for another turn or call, until the text handled reaches
+	// baseWork plus workPerByte for each byte of code read.
+	baseWork, workPerByte = 8 << 20, 4
+	// maxNesting bounds open blocks in a file, and maxDepth those of all files and calls together.
+	maxNesting, maxDepth = 200, 2000
+	maxFileSize          = 256 << 20
+	// maxListing bounds the file names read to match paths that are partly unknown.
+	maxListing = 100_000
+)
+
+// frame is one running do-file or program.
+type frame struct {
+	locals scope
+	caller *frame
+}
+
+// walker follows code in the order in which Stata would run it.
+type walker struct {
+	*State
+	journal
+	request Request
+	disk    *disk
+	report  Report
+	// earlier is the state that the request came with.
+	earlier *State
+
+	file        *codeFile
+	at          *node
+	frame       *frame
+	entryFrame  *frame
+	depth       int
+	work, limit int
+	// captured is set while a command runs under capture.
+	captured bool
+	// ambiguous is set while a save is followed that has a file name in some of its expansions.
+	ambiguous bool
+	// adoArguments are those of the last call from a do-file to an ado-file.
+	adoArguments string
+	// dead counts the enclosing branches that are known not to run.
+	dead int
+	// widening counts the enclosing loops whose turns are not followed one by one.
+	widening int
+
+	choices      choices
+	files        map[string]*codeFile
+	ados         map[string][]string
+	defined      []*program
+	programRuns  map[*node]*follows
+	private      map[privateName]*program
+	writtenAdos  map[string]bool
+	mataStrings  map[string]string
+	written      writeSet
+	deletions    []fileUse
+	calls        []fileUse
+	findings     map[findingKey]*evidence
+	findingOrder []findingKey
+	noted        map[any]bool
+	inputs       map[string]bool
+	commands     map[string]bool
+}
+
+// Check follows the code that a request would run, and reports what it could do.
+func Check(request Request) Report {
+	w := &walker{
+		State: request.State.clone(), earlier: request.State, request: request, disk: newDisk(request), limit: baseWork,
+		files: map[string]*codeFile{}, programRuns: map[*node]*follows{}, private: map[privateName]*program{},
+		writtenAdos: map[string]bool{}, inputs: map[string]bool{}, mataStrings: map[string]string{},
+		findings: map[findingKey]*evidence{}, noted: map[any]bool{}, commands: map[string]bool{},
+	}
+	if w.workDir.value == nil {
+		w.workDir.value = value{filepath.ToSlash(project.Resolve(request.WorkDir))}
+	}
+	entry := w.addFile(request.Entry)
+	if request.UserProfile != nil {
+		profile := w.addFile(*request.UserProfile)
+		profile.trusted = true
+		w.runFile(profile, w.newFrame(""))
+	}
+	if request.ProjectProfile != nil {
+		w.runFile(w.addFile(*request.ProjectProfile), w.newFrame(""))
+	}
+	w.entryFrame = w.newFrame(quoteArguments(request.Args))
+	w.runFile(entry, w.entryFrame)
+	w.try(w.runUncalledPrograms)
+	w.judgeDeletions()
+	w.judgeCalls()
+	return w.finish()
+}
+
+func quoteArguments(args []string) string {
+	quoted := slices.Clone(args)
+	for i, arg := range args {
+		if arg == "" || strings.ContainsAny(arg, " \t\"") {
+			quoted[i] = "`\"" + arg + "\"'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+func (w *walker) addFile(source Source) *codeFile {
+	file := parse(source)
+	file.isAdo = strings.EqualFold(filepath.Ext(source.Path), ".ado")
+	w.files[fileKey(w.disk.look(filepath.ToSlash(source.Path)).path)] = file
+	w.limit += workPerByte * file.size
+	return file
+}
+
+func (w *walker) finish() Report {
+	for name, local := range w.entryFrame.locals {
+		if local.value != nil && !isNumber(name) {
+			w.oldLocals[name] = true
+		}
+	}
+	for _, key := range w.findingOrder {
+		w.report.Findings = append(w.report.Findings, w.finding(key))
+	}
+	w.report.Commands = slices.Sorted(maps.Keys(w.commands))
+	w.report.State = w.State
+	return w.report
+}
+
+// site is where a command stands and what it says, with its known macros expanded.
+type site struct {
+	Location
+	command string
+	trusted bool
+}
+
+func (w *walker) site(command string) site {
+	return site{Location{w.file.path, int(w.at.line)}, command, w.file.trusted}
+}
+
+type findingKey struct {
+	Location
+	rule *rule
+}
+
+// evidence is the set of things that one line may do against one rule.
+type evidence map[string]bool
+
+// flag records a finding. The subject is whatever else decides what the command does.
+func (w *walker) flag(r *rule, at site, subject string) {
+	if at.trusted {
+		return
+	}
+	key := findingKey{at.Location, r}
+	if w.findings[key] == nil {
+		w.findings[key] = &evidence{}
+		w.findingOrder = append(w.findingOrder, key)
+	}
+	(*w.findings[key])[at.command+"\x00"+subject] = true
+}
+
+func (w *walker) finding(key findingKey) Finding {
+	r := key.rule
+	finding := Finding{File: key.File, Line: key.Line, RuleID: r.id, Type: r.riskType, Blocking: r.blocking, Message: r.message, Fix: r.fix}
+	if r == ruleSettings {
+		return finding
+	}
+	name := key.File
+	if relative, err := filepath.Rel(w.request.Root, name); err == nil {
+		name = filepath.ToSlash(relative)
+	}
+	acts := slices.Sorted(maps.Keys(*w.findings[key]))
+	digest := sha256.Sum256([]byte(name + "\n" + r.id + "\n" + strings.Join(acts, "\n")))
+	finding.Fingerprint = hex.EncodeToString(digest[:])
+	return finding
+}
+
+// note adds item to a list of the report, once.
+func note[T comparable](w *walker, list *[]T, item T) {
+	type key struct {
+		list *[]T
+		item T
+	}
+	if k := (key{list, item}); !w.noted[k] {
+		w.noted[k] = true
+		*list = append(*list, item)
+	}
+}
+
+// noteLine adds the current line to a list of the report, unless it is the user's profile.
+func (w *walker) noteLine(list *[]Location) {
+	if !w.file.trusted {
+		note(w, list, w.site("").Location)
+	}
+}

@@ -1,0 +1,335 @@
+package guard
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/statamcp/statamcp/helper/dofile"
+)
+
+// command follows one command whose macros have been expanded.
+func (w *walker) command(text string) {
+	prefixes, bare := dofile.StripPrefixes(text)
+	outer, conditional := w.captured, false
+	w.captured = strings.HasPrefix(w.at.text, "cap")
+	for _, prefix := range prefixes {
+		w.captured = w.captured || prefix.Name == "capture"
+		conditional = conditional || isConditional(prefix)
+		if prefix.Args != "" {
+			w.noteFunctions(text, prefix.Args)
+			_, options := dofile.SplitOptions(prefix.Args)
+			w.saveOptions(text, prefix.Name, dofile.Options(options))
+			w.noteRandom(prefix.Name, options)
+		}
+		if roleOf(prefix.Name) == roleOther {
+			w.commands[prefix.Name] = true
+		}
+	}
+	if conditional {
+		w.maybe(func() { w.bareCommand(bare) })
+	} else {
+		w.bareCommand(bare)
+	}
+	w.captured = outer
+}
+
+func (w *walker) bareCommand(text string) {
+	if strings.HasPrefix(text, "!") {
+		w.startProgram(text)
+		return
+	}
+	name, args := dofile.Name(text)
+	if name == "" {
+		return
+	}
+	role := roleOf(name)
+	if role != roleMata {
+		w.noteFunctions(text, args)
+	}
+	switch role {
+	case roleAssign:
+		w.macroCommand(name, args)
+	case roleLocals:
+		w.setsLocals(name, args)
+	case roleShell:
+		w.startProgram(text)
+	case roleForeign:
+		if sub := firstName(args); !slices.Contains([]string{"query", "q", "describe", "search", "clear", "drop"}, sub) {
+			w.flag(ruleForeignCode, w.site(text), "")
+		}
+	case roleMata:
+		w.mata(text)
+	case roleCall:
+		w.callFile(text, args, name == "include")
+	case roleSession:
+		w.sessionCommand(text, name, args)
+	case rolePackage:
+		if changesPackages(name, args) {
+			w.flag(rulePackage, w.site(text), "")
+		}
+	case roleFile:
+		w.fileCommand(text, name, args)
+	case roleOther:
+		w.otherCommand(text, name, args)
+	default:
+		w.anyCommand(text, name, args)
+	}
+}
+
+func (w *walker) startProgram(text string) {
+	w.report.NeedsShell = w.report.NeedsShell || !w.file.trusted
+	w.flag(ruleShell, w.site(text), strings.Join(w.lastCd.value, "\n"))
+}
+
+func (w *walker) macroCommand(name, args string) {
+	sub, rest := dofile.Name(args)
+	switch {
+	case name[0] == 'l':
+		w.defineMacro(w.frame.locals, true, args)
+	case name[0] == 'g':
+		w.defineMacro(w.globals, false, args)
+	case name[0] == 'c':
+		if w.frame.caller != nil {
+			w.defineMacro(w.frame.caller.locals, true, args)
+		}
+	case dofile.Abbreviates(sub, "shift", 1):
+		w.shiftArguments()
+	case dofile.Abbreviates(sub, "define", 2):
+		w.defineMacro(w.globals, false, rest)
+	}
+}
+
+func changesPackages(name, args string) bool {
+	main, options := dofile.SplitOptions(args)
+	sub := firstName(main)
+	if hasHole(sub) {
+		return true
+	}
+	switch name {
+	case "adoupdate":
+		return hasOption(dofile.Options(options), "update", 2)
+	case "update":
+		return sub != "" && !dofile.Abbreviates(sub, "query", 1) && sub != "from"
+	}
+	return dofile.Abbreviates(sub, "install", 3) || dofile.Abbreviates(sub, "uninstall", 1) && sub != "u" ||
+		sub == "get" || sub == "copy" || sub == "cp" ||
+		sub == "update" && (name != "ado" || hasOption(dofile.Options(options), "update", 2))
+}
+
+// sessionCommand follows the commands that change where Stata is or what it holds.
+func (w *walker) sessionCommand(text, name, args string) {
+	sub, rest := dofile.Name(args)
+	switch name {
+	case "cd", "chdir":
+		w.changeDir(args)
+	case "adopath":
+		if strings.HasPrefix(args, "+") {
+			w.extendAdoPath(strings.TrimLeft(args, "+"))
+		}
+	case "sysdir":
+		_, dir := dofile.Name(rest)
+		w.extendAdoPath(dir)
+	case "clear":
+		if sub == "" || sub == "all" {
+			w.set(&w.dataset, value{""})
+		}
+	case "preserve":
+		w.set(&w.preserved, w.dataset.value)
+	case "restore":
+		if !strings.Contains(args, "not") && w.preserved.value != nil {
+			w.set(&w.dataset, w.preserved.value)
+		}
+	case "cwf", "frame", "frames":
+		if name == "cwf" || sub == "change" || rest == "" {
+			w.set(&w.dataset, w.dataset.value.union(w.frameDatasets))
+		} else if sub == "save" {
+			w.writeNamed(text, rest, ".dtas")
+		}
+	case "se", "set":
+		w.seeded = w.seeded || sub == "seed" || sub == "rngstate"
+	case "view":
+		if sub == "browse" {
+			w.startProgram(text)
+		}
+	default:
+		if loadsPlugin(args) {
+			w.flag(ruleForeignCode, w.site(text), "")
+		}
+	}
+}
+
+// otherCommand follows a command that is not Stata's own.
+func (w *walker) otherCommand(text, name, args string) {
+	if hasHole(name) {
+		w.unknownName(text, name, args)
+		return
+	}
+	if p := w.programs[name]; (p == nil || p.file.isAdo) && !w.file.trusted && w.private[privateName{w.file, name}] == nil {
+		w.commands[name] = true
+	}
+	// What a well-known package does is clearer from its name than from its code.
+	if w.programs[name] == nil && w.packageCommand(text, name, args) {
+		return
+	}
+	if w.callProgram(text, name, args) {
+		return
+	}
+	w.anyCommand(text, name, args)
+	// It may be a prefix. Its other uses of a colon are not followed by one of these commands.
+	if _, after, found := dofile.Cut(args, ':'); found && w.depth < maxNesting {
+		if _, inner := dofile.StripPrefixes(after); strings.HasPrefix(inner, "!") || len(firstName(inner)) > 1 && roleOf(firstName(inner)) >= roleShell {
+			w.depth += maxNesting / 4
+			w.command(after)
+			w.depth -= maxNesting / 4
+		}
+	}
+}
+
+// packageCommand knows the community commands whose purpose is to run or delete something.
+func (w *walker) packageCommand(text, name, args string) bool {
+	main, options := dofile.SplitOptions(args)
+	sub, rest := dofile.Name(args)
+	switch name {
+	case "ashell", "bshell", "inshell", "shellout", "rscript", "rsource", "rcall", "stcmd", "dobatch":
+		w.startProgram(text)
+	case "rmfiles", "rmfolder", "mvfiles", "renfiles":
+		w.flag(ruleDelete, w.site(text), strings.Join(w.workDir.value, "\n"))
+	case "github":
+		if changesPackages(name, args) {
+			w.flag(rulePackage, w.site(text), "")
+		}
+	case "dolog", "dologx", "reprun", "iedorep":
+		w.callFile(text, main, false)
+	case "statamcp", "texdoc", "webdoc":
+		if sub != "do" && sub != "run" {
+			return name == "statamcp"
+		}
+		w.callFile(text, rest, false)
+	case "project":
+		for _, option := range dofile.Options(options) {
+			if option.Name == "do" {
+				w.callFile(text, `"`+dofile.Unquote(option.Arg)+`"`, false)
+			}
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// unknownName handles a command whose name has a hole.
+func (w *walker) unknownName(text, name, args string) {
+	if hasHoleOf(anyArgument, name) {
+		w.anyCommand(text, name, args)
+		return
+	}
+	// A name such as Report_`kind' chooses among the code's own programs.
+	var programs []string
+	if pattern := knownParts(name); len(pattern[0]) > 2 && w.hasBudget() {
+		w.work += 8 * len(w.programs)
+		for _, candidate := range slices.Sorted(maps.Keys(w.programs)) {
+			if matches(pattern, candidate) && !hasHole(candidate) {
+				programs = append(programs, candidate)
+			}
+		}
+	}
+	_, source := dofile.StripPrefixes(w.at.text)
+	literal, _ := plainName(source)
+	missing := name[strings.Index(name, holeMark):]
+	missing = missing[:min(holeLength, len(missing))]
+	switch {
+	case programs != nil:
+	case source != w.at.text && roleOf(literal) != roleOther && roleOf(literal) < roleShell:
+		// An empty macro has cut the condition before a literal command short. Stata stops there.
+	case w.file.isAdo && !w.inputs[missing] && !strings.Contains(w.adoArguments, missing):
+		w.flag(ruleComputedCommand, w.site(text), "")
+	default:
+		w.flag(ruleUnknownCommand, w.site(text), "")
+	}
+	w.oneOf(programs, func(program string) { w.callProgram(text, program, args) })
+}
+
+// mayHaveEffect reports whether text could make an otherwise harmless command matter.
+func mayHaveEffect(text string) bool {
+	for from := 0; ; {
+		i := strings.IndexByte(text[from:], '(')
+		if i < 0 {
+			break
+		}
+		if from += i + 1; functionRole(nameBefore(text, from-1)) != plainFunction {
+			return true
+		}
+	}
+	return strings.Contains(text, "using") || strings.IndexByte(text, '`') >= 0 && (strings.Contains(text, "++") || strings.Contains(text, "--"))
+}
+
+// nameBefore returns the name that ends at position end, or at the blanks before it.
+func nameBefore(text string, end int) string {
+	for end > 0 && text[end-1] == ' ' {
+		end--
+	}
+	start := end
+	for start > 0 && dofile.IsNameByte(text[start-1]) {
+		start--
+	}
+	return text[start:end]
+}
+
+// eachCall visits the function calls outside strings, with the text after each "(".
+func eachCall(text string, visit func(name, rest string, start int)) {
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"', '`':
+			if dofile.IsQuoted(text[i:]) {
+				word, _ := dofile.NextWord(text[i:])
+				i += len(word) - 1
+			}
+		case '(':
+			if name := nameBefore(text, i); name != "" {
+				visit(name, text[i+1:], i-len(name))
+			}
+		}
+	}
+}
+
+// callArguments evaluates the first arguments of a call, given the text after its "(".
+func (w *walker) callArguments(rest string, inMata bool, use func(first, second string)) {
+	rest = rest[:min(len(rest), w.macroLimit())]
+	inside, _, _ := dofile.Cut(rest, ')')
+	first, more, _ := dofile.Cut(inside, ',')
+	second, _, _ := dofile.Cut(more, ',')
+	w.work += len(inside)
+	w.oneOf(w.eachChoice(func() string {
+		return w.operandOf(first, inMata).text + "\x00" + w.operandOf(second, inMata).text
+	}), func(pair string) {
+		first, second, _ := strings.Cut(pair, "\x00")
+		use(first, second)
+	})
+}
+
+// noteFunctions follows the functions in Stata expressions that use files or random numbers.
+func (w *walker) noteFunctions(command, text string) {
+	if strings.IndexByte(text, '(') < 0 {
+		return
+	}
+	eachCall(text, func(name, rest string, _ int) {
+		switch {
+		case name == "filewrite":
+			w.callArguments(rest, false, func(file, _ string) { w.write(command, file, "", modify) })
+		case name == "fileread":
+			w.callArguments(rest, false, func(file, _ string) { w.read(file, "") })
+		case functionRole(name) == randomFunction && !w.seeded:
+			w.noteLine(&w.report.UnseededRandom)
+		}
+	})
+}
+
+func (w *walker) noteRandom(name, options string) {
+	switch name {
+	case "bootstrap", "simulate", "permute", "sample", "bsample", "drawnorm", "splitsample", "bayes", "bayesmh":
+		if w.seeded = w.seeded || strings.Contains(options, "seed("); !w.seeded {
+			w.noteLine(&w.report.UnseededRandom)
+		}
+	}
+}

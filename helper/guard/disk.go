@@ -1,0 +1,185 @@
+package guard
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/statamcp/statamcp/helper/project"
+	"github.com/statamcp/statamcp/helper/settings"
+)
+
+// disk answers questions about files as they are before the run. Its paths have forward slashes.
+type disk struct {
+	root, settings string
+	allowed        []string
+	// protectedPaths are absolute. protectedNames are lower case, between slashes.
+	protectedPaths, protectedNames []string
+	entries                        map[string]entry
+	folders                        map[string]folder
+	listings                       map[string][]string
+	listed                         int
+}
+
+// entry is what a path leads to.
+type entry struct {
+	path           string
+	exists, isDir  bool
+	isRegular, big bool
+}
+
+// folder is the standing of a folder and of what it holds.
+type folder struct{ allowed, protected, evidence, settings bool }
+
+func newDisk(request Request) *disk {
+	resolve := func(name string) string { return filepath.ToSlash(project.Resolve(name)) }
+	d := &disk{root: resolve(request.Root), entries: map[string]entry{}, folders: map[string]folder{}, listings: map[string][]string{}}
+	d.allowed = []string{d.root}
+	for _, dir := range request.AllowedDirs {
+		d.allowed = append(d.allowed, resolve(dir))
+	}
+	for _, dir := range request.ProtectedDirs {
+		if filepath.IsAbs(dir) {
+			d.protectedPaths = append(d.protectedPaths, resolve(dir))
+		} else {
+			d.protectedNames = append(d.protectedNames, path.Clean("/"+strings.ToLower(filepath.ToSlash(dir)))+"/")
+		}
+	}
+	if dir := settings.Dir(); dir != "" {
+		d.settings = resolve(dir)
+	}
+	return d
+}
+
+// fileKey is equal for two spellings of a path that the system's usual disks take for one.
+func fileKey(name string) string {
+	if runtime.GOOS != "windows" && runtime.GOOS != "darwin" {
+		return name
+	}
+	lower := []byte(name)
+	for i, c := range lower {
+		if c >= 'A' && c <= 'Z' {
+			lower[i] = c | 0x20
+		}
+	}
+	return string(lower)
+}
+
+// look follows an absolute path through links. It asks the system once for each name.
+func (d *disk) look(name string) entry {
+	found, ok := d.entries[name]
+	if ok {
+		return found
+	}
+	dir, base := path.Split(strings.TrimSuffix(name, "/"))
+	parent := entry{exists: true}
+	switch {
+	case isForeign(name) || len(name) > 4096:
+		found.path, parent.exists = path.Clean(name), false
+	case dir == "" || len(dir) <= len(filepath.VolumeName(name)):
+		found.path = strings.TrimSuffix(name, "/") + "/"
+	default:
+		if len(dir) > len(filepath.VolumeName(name))+1 {
+			dir = dir[:len(dir)-1]
+		}
+		parent = d.look(dir)
+		found.path = filepath.ToSlash(filepath.Join(parent.path, base))
+	}
+	if parent.exists || base == ".." && !isForeign(name) {
+		info, err := os.Lstat(found.path)
+		if err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
+			found.path = filepath.ToSlash(project.Resolve(found.path))
+			info, err = os.Stat(found.path)
+		}
+		if err == nil {
+			found.exists, found.isDir, found.isRegular, found.big = true, info.IsDir(), info.Mode().IsRegular(), info.Size() > maxFileSize
+		}
+	}
+	d.entries[name] = found
+	return found
+}
+
+// isForeign reports whether a path is absolute only on another system, or names a network share
+// that is not in use. Looking for such a share could take long, and would contact its host.
+func isForeign(name string) bool {
+	return runtime.GOOS != "windows" && (hasDrive(name) || strings.HasPrefix(name, "//"))
+}
+
+func hasDrive(name string) bool {
+	return len(name) >= 2 && name[1] == ':' && name[0]|0x20 >= 'a' && name[0]|0x20 <= 'z'
+}
+
+func within(dir, name string) bool {
+	return dir != "" && !isForeign(name) && project.Within(filepath.FromSlash(dir), filepath.FromSlash(name))
+}
+
+func (d *disk) folder(dir string) folder {
+	standing, ok := d.folders[dir]
+	if ok {
+		return standing
+	}
+	// Folders above the project do not count: one kept under "raw" is not all source data.
+	names := dir
+	for _, allowed := range d.allowed {
+		if !standing.allowed && within(allowed, dir) {
+			standing.allowed = true
+			names = dir[min(len(allowed), len(dir)):]
+			if allowed != d.root {
+				names = path.Base(allowed) + names
+			}
+		}
+	}
+	names = "/" + strings.ToLower(names) + "/"
+	standing.protected = slices.ContainsFunc(strings.Split(names, "/"), holdsSourceData) ||
+		slices.ContainsFunc(d.protectedNames, func(name string) bool { return strings.Contains(names, name) }) ||
+		slices.ContainsFunc(d.protectedPaths, func(protected string) bool { return within(protected, dir) })
+	standing.evidence = strings.Contains(names, "/.statamcp/")
+	standing.settings = within(d.settings, dir)
+	d.folders[dir] = standing
+	return standing
+}
+
+// holdsSourceData recognises a lower-case folder name such as raw, 01_raw, data-raw or originals.
+func holdsSourceData(name string) bool {
+	name = strings.Map(func(r rune) rune {
+		if strings.ContainsRune("0123456789_-. ()", r) {
+			return -1
+		}
+		return r
+	}, name)
+	core := name
+	for _, filler := range []string{"datasets", "dataset", "data", "files", "inputs", "input", "dta", "csv"} {
+		core = strings.Replace(core, filler, "", 1)
+	}
+	switch core {
+	case "raw", "orig", "original", "originals", "rohdaten", "原始数据":
+		return true
+	}
+	return core == "source" && strings.Contains(name, "data")
+}
+
+// filesUnder lists the files below dir, leaving out hidden folders. Complete is false past maxListing.
+func (d *disk) filesUnder(dir string) (files []string, complete bool) {
+	files, ok := d.listings[dir]
+	if !ok && !isForeign(dir) {
+		// An unreadable folder is skipped: the run could not list it either.
+		_ = filepath.WalkDir(dir, func(name string, item fs.DirEntry, err error) error {
+			switch d.listed++; {
+			case d.listed > maxListing:
+				return filepath.SkipAll
+			case err != nil:
+			case !item.IsDir():
+				files = append(files, filepath.ToSlash(name))
+			case name != dir && strings.HasPrefix(item.Name(), "."):
+				return filepath.SkipDir
+			}
+			return nil
+		})
+		d.listings[dir] = files
+	}
+	return files, d.listed <= maxListing
+}

@@ -1,0 +1,285 @@
+package guard
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// writeMode is what a write does to a file that is already there.
+type writeMode uint8
+
+const (
+	// createOnly fails on it.
+	createOnly writeMode = iota
+	// modify keeps some of it.
+	modify
+	replace
+)
+
+// fileUse is a deletion or call, which is judged once every write is known.
+type fileUse struct {
+	target
+	at site
+	// writesBefore counts the writes that precede it.
+	writesBefore int
+}
+
+// writeSet holds every write of the code.
+type writeSet struct {
+	count int
+	// last holds the count at the last write of each key.
+	last map[string]int
+	// shapes holds each key with its numbers blanked, and whether one of them was unknown.
+	shapes map[string]bool
+	// patterns are the writes that are partly unknown.
+	patterns []target
+}
+
+// maxPatterns bounds the partly unknown writes that each deletion is compared with.
+const maxPatterns = 1000
+
+func (s *writeSet) add(t target) {
+	if s.count++; s.last == nil {
+		s.last, s.shapes = map[string]int{}, map[string]bool{}
+	}
+	key := t.key()
+	if s.last[key] == 0 {
+		blanked := shape(key)
+		s.shapes[blanked] = s.shapes[blanked] || hasHoleOf(anyNumber, key)
+		if !t.certain && len(s.patterns) < maxPatterns {
+			s.patterns = append(s.patterns, t)
+		}
+	}
+	s.last[key] = s.count
+}
+
+// shape replaces each run of digits and unknown numbers with one zero.
+func shape(key string) string {
+	key = strings.ReplaceAll(key, someNumber(), "0")
+	blanked := make([]byte, 0, len(key))
+	for _, c := range []byte(key) {
+		if c < '0' || c > '9' {
+			blanked = append(blanked, c)
+		} else if len(blanked) == 0 || blanked[len(blanked)-1] != '0' {
+			blanked = append(blanked, '0')
+		}
+	}
+	return string(blanked)
+}
+
+// numbered reports whether key is written by, or stands for, a loop over numbered files.
+func (s *writeSet) numbered(key string) bool {
+	unknownNumber, ok := s.shapes[shape(key)]
+	return unknownNumber || ok && hasHoleOf(anyNumber, key)
+}
+
+func (s *writeSet) covers(key string) bool {
+	return slices.ContainsFunc(s.patterns, func(t target) bool { return matches(t.pattern(), key) })
+}
+
+func (w *walker) madeByRun(name string) bool {
+	return w.request.MadeByRun != nil && w.request.MadeByRun(filepath.FromSlash(name))
+}
+
+func (w *walker) noteAccess(list *[]Access, t target) {
+	if !t.temp && !t.url && !w.file.trusted && w.dead == 0 && !hasHoleOf(anyArgument, t.path) {
+		note(w, list, t.access(w.site("").Location))
+	}
+}
+
+// read notes a file that is read, but not as data.
+func (w *walker) read(word, extension string) []target {
+	targets := w.targets(word, extension)
+	for _, t := range targets {
+		w.noteAccess(&w.report.Reads, t)
+	}
+	return targets
+}
+
+// load notes a file that is read as data. If optional, one that does not exist is taken for the
+// result of an earlier turn of a loop, as in "capture append using results".
+func (w *walker) load(word, extension string, optional bool) value {
+	var paths value
+	for _, t := range w.read(word, extension) {
+		if w.dead == 0 && !t.temp && (t.exists || !optional) {
+			w.loaded[t.key()] = true
+		}
+		paths = paths.union(value{t.path})
+	}
+	return paths
+}
+
+func (w *walker) write(command, word, extension string, mode writeMode) value {
+	var paths value
+	for _, t := range w.targets(word, extension) {
+		paths = paths.union(value{t.path})
+		if t.url || t.temp {
+			continue
+		}
+		at, key := w.site(command), t.key()
+		w.noteAccess(&w.report.Writes, t)
+		w.guardPlace(t, at)
+		if _, base := splitPath(t.path); strings.HasSuffix(base, ".ado") {
+			w.writtenAdos[strings.TrimSuffix(base, ".ado")] = true
+		}
+		sourceData := false
+		if mode != createOnly && !w.made[key] && !hasHoleOf(anyArgument, t.path) {
+			switch {
+			case w.hitsProtected(t):
+				w.flag(ruleProtected, at, t.path)
+				sourceData = true
+			case w.loaded[key] && !w.written.numbered(key) && !w.allMadeByRun(t):
+				w.flag(ruleLoaded, at, t.path)
+				sourceData = true
+			}
+		}
+		if !sourceData && w.dead == 0 && (mode == replace || !t.exists) {
+			w.made[key] = true
+		}
+		if !sourceData {
+			w.written.add(t)
+		}
+	}
+	return paths
+}
+
+func (w *walker) makeDir(command, word string) {
+	for _, t := range w.targets(word, "") {
+		if !t.exists && !t.temp {
+			w.guardPlace(t, w.site(command))
+			w.made[t.key()] = true
+		}
+	}
+}
+
+// guardPlace checks the folder that a write or deletion touches.
+func (w *walker) guardPlace(t target, at site) {
+	standing := w.disk.folder(t.dir())
+	_, base := splitPath(t.path)
+	switch {
+	case standing.settings || within(w.disk.settings, t.path):
+		w.flag(ruleSettings, at, t.path)
+	case standing.evidence || strings.EqualFold(base, ".statamcp"):
+		w.flag(ruleEvidence, at, t.path)
+	case startsWithHole(systemDir, t.path):
+		w.flag(ruleWriteOutside, at, t.path)
+	case !w.isOutside(t) || t.path == "/dev/null":
+	case w.disk.look(t.knownDir).isDir:
+		w.flag(ruleWriteOutside, at, t.path)
+	default:
+		w.flag(ruleMissingFolder, at, t.path)
+	}
+}
+
+// isOutside reports whether t is outside the allowed folders, however its holes are filled.
+func (w *walker) isOutside(t target) bool {
+	if t.knownDir == "" || w.disk.folder(t.knownDir).allowed {
+		return false
+	}
+	return t.knownDir == t.dir() || !slices.ContainsFunc(w.disk.allowed, func(dir string) bool { return within(t.knownDir, dir) })
+}
+
+// existing lists the files that t may be. Complete is false if there may be others.
+func (w *walker) existing(t target) (files []string, complete bool) {
+	if t.certain {
+		if t.exists {
+			files = []string{t.path}
+		}
+		return files, true
+	}
+	dir := t.knownDir
+	if dir == "" {
+		dir = w.disk.root
+	}
+	if !w.disk.folder(dir).allowed && !w.disk.folder(dir).protected {
+		return nil, false
+	}
+	all, complete := w.disk.filesUnder(dir)
+	if w.work += len(all); !w.hasBudget() && len(all) > maxPatterns {
+		return nil, false
+	}
+	pattern, numbered := t.pattern(), shape(t.key())
+	for _, file := range all {
+		key := fileKey(file)
+		if matches(pattern, key) && (hasHole(numbered) || shape(key) == numbered) && (t.dir() != t.knownDir || filepath.Dir(file) == filepath.FromSlash(dir)) {
+			files = append(files, file)
+		}
+	}
+	return files, complete
+}
+
+func (w *walker) hitsProtected(t target) bool {
+	spelledDir, _ := splitPath(t.spelled)
+	if !w.disk.folder(t.dir()).protected && (!t.certain || strings.Contains(spelledDir, "..") || !w.disk.folder(spelledDir).protected) {
+		return t.certain && slices.Contains(w.disk.protectedPaths, t.path)
+	}
+	files, complete := w.existing(t)
+	return !complete && w.disk.look(t.knownDir).isDir ||
+		slices.ContainsFunc(files, func(file string) bool { return !w.made[fileKey(file)] && !w.madeByRun(file) })
+}
+
+func (w *walker) allMadeByRun(t target) bool {
+	if t.certain {
+		return w.madeByRun(t.path)
+	}
+	if w.request.MadeByRun == nil {
+		return false
+	}
+	files, complete := w.existing(t)
+	return complete && len(files) > 0 && !slices.ContainsFunc(files, func(file string) bool { return !w.madeByRun(file) })
+}
+
+func (w *walker) remove(command, word string) {
+	for _, t := range w.targets(word, "") {
+		if t.temp || t.url {
+			continue
+		}
+		at := w.site(command)
+		if standing := w.disk.folder(t.dir()); standing.evidence || standing.settings {
+			w.guardPlace(t, at)
+			continue
+		}
+		switch {
+		case w.made[t.key()] || hasHoleOf(anyArgument, t.path):
+		case w.hitsProtected(t) || w.loaded[t.key()] && !w.written.numbered(t.key()) && !w.allMadeByRun(t):
+			w.flag(ruleDelete, at, t.path)
+		default:
+			note(w, &w.deletions, fileUse{t, at, w.written.count})
+		}
+	}
+}
+
+func (w *walker) judgeDeletions() {
+	for _, use := range w.deletions {
+		if !w.isCreated(use) {
+			w.flag(ruleDelete, use.at, use.path)
+		}
+	}
+}
+
+// isCreated reports whether the code makes the file that it deletes, before or afterwards.
+func (w *walker) isCreated(use fileUse) bool {
+	key := use.key()
+	if w.written.last[key] > use.writesBefore || !use.exists && w.written.last[key] > 0 || w.written.numbered(key) {
+		return true
+	}
+	if use.certain {
+		return (!use.exists || w.madeByRun(use.path)) && w.written.covers(key)
+	}
+	// The name is partly unknown: it must look like something written, and like nothing else.
+	pattern := use.pattern()
+	resembles := w.written.covers(key)
+	for written := range w.written.last {
+		if w.work += 8; resembles || !w.hasBudget() {
+			break
+		}
+		resembles = matches(pattern, written)
+	}
+	if _, base := splitPath(key); !resembles || strings.Join(knownParts(base), "") == "" && w.written.last[key+".dta"] == 0 {
+		return false
+	}
+	files, complete := w.existing(use.target)
+	return (complete || !w.disk.look(use.knownDir).exists) &&
+		!slices.ContainsFunc(files, func(file string) bool { return !w.made[fileKey(file)] && !w.madeByRun(file) })
+}
