@@ -4,6 +4,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 )
@@ -88,6 +90,7 @@ func numericFunctions() map[string]Function {
 		"year":      unary(func(day float64) float64 { return float64(dayToTime(day).Year()) }),
 		"month":     unary(func(day float64) float64 { return float64(dayToTime(day).Month()) }),
 		"day":       unary(func(day float64) float64 { return float64(dayToTime(day).Day()) }),
+		"clock":     {2, 2, clock}, "date": {2, 2, func(a []Value) Value { return operate("/", clock(a), Number(86_400_000)) }},
 		"mdy": numeric(3, 3, func(x []float64) float64 {
 			date := time.Date(int(x[2]), time.Month(x[0]), int(x[1]), 0, 0, 0, 0, time.UTC)
 			if float64(date.Month()) != x[0] || float64(date.Day()) != x[1] {
@@ -125,4 +128,34 @@ func logicalFunctions() map[string]Function {
 			return Bool((unbounded || Compare(a[0], a[1]) >= 0) && Compare(a[0], a[2]) <= 0)
 		}},
 	}
+}
+
+// clock reads a date and time in the order of a mask such as "DMYhms", as
+// milliseconds since 1960.
+func clock(args []Value) Value {
+	mask := strings.ReplaceAll(args[1].Text(), " ", "")
+	if strings.Trim(mask, "DMYhms") != "" {
+		Unsupported("the date mask %s", mask)
+	}
+	fields := Regexp(`[0-9]+|[A-Za-z]+`).FindAllString(args[0].Text(), -1)
+	if len(fields) != len(mask) {
+		return Number(Missing)
+	}
+	part := map[byte]int{'D': 1, 'M': 1, 'Y': 1960}
+	for i, field := range fields {
+		n, err := strconv.Atoi(field)
+		if err != nil {
+			month, err := time.Parse("Jan", field[:min(3, len(field))])
+			if err != nil || mask[i] != 'M' {
+				return Number(Missing)
+			}
+			n = int(month.Month())
+		}
+		part[mask[i]] = n
+	}
+	t := time.Date(part['Y'], time.Month(part['M']), part['D'], part['h'], part['m'], part['s'], 0, time.UTC)
+	if t.Year() < 100 || t.Day() != part['D'] || int(t.Month()) != part['M'] || t.Hour() != part['h'] || t.Minute() != part['m'] {
+		return Number(Missing)
+	}
+	return Number(float64(t.UnixMilli() - dayToTime(0).UnixMilli()))
 }

@@ -229,7 +229,7 @@ func (p *parser) literal(closer string) string {
 
 func (p *parser) call(name string) Node {
 	switch name {
-	case "r", "e", "s", "c":
+	case "r", "e", "s", "c", "return":
 		member := p.literal(")")
 		if strings.HasPrefix(p.rest, "[") {
 			p.accept("[")

@@ -15,16 +15,18 @@ import (
 type Error struct {
 	Code    int
 	Message string
+	// Unsupported marks a limit of the stand-in, which real Stata may not share.
+	Unsupported bool
 }
 
 // Fail abandons the current command.
 func Fail(code int, format string, args ...any) {
-	panic(&Error{code, fmt.Sprintf(format, args...)})
+	panic(&Error{Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
 // Unsupported fails on something that real Stata may accept.
 func Unsupported(format string, args ...any) {
-	Fail(199, "the stand-in does not implement "+format, args...)
+	panic(&Error{199, "the stand-in does not implement " + fmt.Sprintf(format, args...), true})
 }
 
 // Try runs f and returns the error that it failed with, if any.

@@ -1,0 +1,10 @@
+// Command stata-standin stands in for Stata in tests. It is never shipped to users.
+package main
+
+import (
+	"os"
+
+	"github.com/statamcp/statamcp/helper/standin"
+)
+
+func main() { os.Exit(standin.Main(os.Args[1:])) }
