@@ -6,12 +6,19 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
 
 // oldestVersion is the first Stata that the ado supports.
-const oldestVersion = "14"
+const oldestVersion = 14
+
+// Supported reports whether the version, if known, is one that the ado runs on.
+func (inst Installation) Supported() bool {
+	version, err := strconv.ParseFloat(inst.Version, 64)
+	return err != nil || version >= oldestVersion
+}
 
 // programs lists a system's executables, relative to the installation folder and
 // the most capable first.
@@ -68,7 +75,7 @@ func (h host) discover() []Installation {
 		seen := slices.ContainsFunc(found, func(other Installation) bool {
 			return other.Dir == inst.Dir && other.Edition == inst.Edition
 		})
-		if !seen && inst.Edition != StandIn && (inst.Version == "" || inst.Version >= oldestVersion) {
+		if !seen && inst.Edition != StandIn && inst.Supported() {
 			inst.Source = Discovered
 			found = append(found, inst)
 		}

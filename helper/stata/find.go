@@ -51,7 +51,7 @@ func (h host) candidates(configured string, seen Seen) ([]Installation, error) {
 		if found := h.discover(); len(found) > 0 {
 			return found, nil
 		}
-		return nil, fmt.Errorf("%w on PATH or in the usual folders (version %s or later is needed); %s", ErrNotFound, oldestVersion, HowToChoose)
+		return nil, fmt.Errorf("%w on PATH or in the usual folders (version %d or later is needed); %s", ErrNotFound, oldestVersion, HowToChoose)
 	}
 	found := h.named(configured)
 	if len(found) == 0 {
