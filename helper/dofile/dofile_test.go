@@ -108,7 +108,7 @@ func TestStripPrefixes(t *testing.T) {
 }
 
 func testExpander() dofile.Expander {
-	macros := map[string]string{"i": "1", "a1": "one", "$g": "G", "$g1": "G1", "later": "$g", "sub": "/s", "self": "`self'", `="a"`: "a"}
+	macros := map[string]string{"i": "1", "a1": "one", "$g": "G", "$g1": "G1", "later": "$g", "sub": "/s", "eol": `\\\`, "self": "`self'", `="a"`: "a"}
 	return dofile.Expander{Limit: 1 << 16, Lookup: func(ref dofile.Reference) (string, error) {
 		if ref.Global {
 			return macros["$"+ref.Name], nil
@@ -119,14 +119,15 @@ func testExpander() dofile.Expander {
 
 func TestExpander(t *testing.T) {
 	for text, want := range map[string]string{
-		"`a`i'' `none'.":          "one .",
-		"$g/x ${g}1 $g`i' $g$g":   "G/x G1 G1 GG",
-		"$g`sub' ${g`i'}":         "G/s G1",
-		"`later' `macval(later)'": "G $g",
-		"`\"`i' it's\"'":          "`\"1 it's\"'",
-		"`=\"a\"'":                "a",
-		"\\$g \\`i' a\\\\`i' \\b": "$g `i' a\\1 \\b",
-		"$ $5 ` `i' ${":           "$ $5 ` 1 ${",
+		"`a`i'' `none'.":           "one .",
+		"$g/x ${g}1 $g`i' $g$g":    "G/x G1 G1 GG",
+		"$g`sub' ${g`i'}":          "G/s G1",
+		"`later' `macval(later)'":  "G $g",
+		"`\"`i' it's\"'":           "`\"1 it's\"'",
+		"\\\\ `eol' `macval(eol)'": `\\ \\ \\\`,
+		"`=\"a\"'":                 "a",
+		"\\$g \\`i' a\\\\`i' \\b":  "$g `i' a\\1 \\b",
+		"$ $5 ` `i' ${":            "$ $5 ` 1 ${",
 	} {
 		if got, err := testExpander().Expand(text); got != want || err != nil {
 			t.Errorf("%s: got %q, %v, want %q", text, got, err, want)

@@ -37,9 +37,9 @@ func HasMacro(text string) bool {
 }
 
 // Expand returns text with its macros substituted. A backslash before a backtick or dollar sign
-// protects it, and two backslashes become one.
+// protects it. Two backslashes become one before a macro, and anywhere in substituted text.
 func (e Expander) Expand(text string) (string, error) {
-	if !HasMacro(text) && !strings.Contains(text, `\\`) {
+	if !HasMacro(text) {
 		return text, nil
 	}
 	x := expansion{lookup: e.Lookup, budget: e.Limit}
@@ -83,7 +83,7 @@ func (x *expansion) expand(out []byte, text string, depth int) []byte {
 		}
 		length := 1
 		switch c := rest[0]; {
-		case c == '\\' && len(rest) > 1 && strings.IndexByte("`$\\", rest[1]) >= 0 && (rest[1] != '\\' || depth == 0):
+		case c == '\\' && isEscape(rest, depth > 0):
 			out = append(out, rest[1])
 			i += 2
 			continue
@@ -116,6 +116,17 @@ func (x *expansion) expand(out []byte, text string, depth int) []byte {
 	return out
 }
 
+// isEscape reports whether the backslash that rest starts with protects the byte after it.
+func isEscape(rest string, substituted bool) bool {
+	if strings.HasPrefix(rest, `\\`) {
+		if substituted {
+			return true
+		}
+		rest = rest[1:]
+	}
+	return len(rest) > 1 && (rest[1] == '`' || rest[1] == '$')
+}
+
 // continuesGlobal reports whether rest adds to the name after a dollar sign, as a local does.
 func continuesGlobal(rest string) bool {
 	return rest != "" && (IsNameByte(rest[0]) || rest[0] == '`' && !IsQuoted(rest))
@@ -146,7 +157,7 @@ func (x *expansion) substitute(out []byte, ref Reference, depth int) []byte {
 		x.err = err
 	case x.budget < 0 || depth > maxRescans:
 		x.err = ErrExpansionLimit
-	case verbatim || !HasMacro(value):
+	case verbatim || !HasMacro(value) && !strings.Contains(value, `\\`):
 		return append(out, value...)
 	default:
 		return x.expand(out, value, depth+1)

@@ -56,9 +56,18 @@ func (w *walker) runFile(file *codeFile, f *frame) {
 func (w *walker) open(found entry) *codeFile {
 	key := fileKey(found.path)
 	file, ok := w.files[key]
-	if ok || !found.isRegular {
-		return file
+	if !ok && found.isRegular {
+		file = w.readFile(found)
+		w.files[key] = file
 	}
+	if call := [2]*codeFile{w.file, file}; file != nil && !w.noted[call] {
+		w.noted[call] = true
+		w.report.Calls[w.file.path] = append(w.report.Calls[w.file.path], file.path)
+	}
+	return file
+}
+
+func (w *walker) readFile(found entry) *codeFile {
 	if found.big {
 		w.flag(ruleTooComplex, w.site(w.at.text), found.path)
 		return nil
@@ -69,10 +78,9 @@ func (w *walker) open(found entry) *codeFile {
 	}
 	code, err := read(name)
 	if err != nil {
-		w.files[key] = nil
 		return nil
 	}
-	file = w.addFile(Source{name, code})
+	file := w.addFile(Source{name, code})
 	file.trusted = w.file.trusted
 	w.report.Reached = append(w.report.Reached, name)
 	return file

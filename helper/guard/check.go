@@ -77,6 +77,7 @@ type walker struct {
 	findingOrder []findingKey
 	noted        map[any]bool
 	inputs       map[string]bool
+	accessed     map[accessKey]bool
 	commands     map[string]bool
 }
 
@@ -85,17 +86,18 @@ func Check(request Request) Report {
 	w := &walker{
 		State: request.State.clone(), earlier: request.State, request: request, disk: newDisk(request), limit: baseWork,
 		files: map[string]*codeFile{}, programRuns: map[*node]*follows{}, private: map[privateName]*program{},
-		writtenAdos: map[string]bool{}, inputs: map[string]bool{}, mataStrings: map[string]string{},
+		writtenAdos: map[string]bool{}, inputs: map[string]bool{}, accessed: map[accessKey]bool{},
+		report: Report{Calls: map[string][]string{}}, mataStrings: map[string]string{},
 		findings: map[findingKey]*evidence{}, noted: map[any]bool{}, commands: map[string]bool{},
 	}
-	if w.workDir.value == nil {
-		w.workDir.value = value{filepath.ToSlash(project.Resolve(request.WorkDir))}
-	}
+	workDir := value{filepath.ToSlash(project.Resolve(request.WorkDir))}
+	w.workDir.value = workDir
 	entry := w.addFile(request.Entry)
 	if request.UserProfile != nil {
 		profile := w.addFile(*request.UserProfile)
 		profile.trusted = true
 		w.runFile(profile, w.newFrame(""))
+		w.workDir.value, w.lastCd.value = workDir, nil
 	}
 	if request.ProjectProfile != nil {
 		w.runFile(w.addFile(*request.ProjectProfile), w.newFrame(""))

@@ -43,6 +43,10 @@ func (w *walker) bareCommand(text string) {
 	if name == "" {
 		return
 	}
+	// A tempfile's path starts with a slash on Unix, where it needs no blank before it.
+	if i := strings.Index(name, holeMark+string(tempFile)); i > 0 {
+		name, args = name[:i], text[i:]
+	}
 	role := roleOf(name)
 	if role != roleMata {
 		w.noteFunctions(text, args)

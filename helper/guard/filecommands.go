@@ -102,7 +102,7 @@ func (w *walker) fileCommand(text, name, args string) {
 		w.remove(text, args)
 	case "mkdir":
 		w.makeDir(text, a.word(0))
-	case "copy", "translate", "filef", "filefi", "filefil", "filefilt", "filefilte", "filefilter", "changeeol":
+	case "copy", "cp", "translate", "filef", "filefi", "filefil", "filefilt", "filefilte", "filefilter", "changeeol":
 		w.copyFile(text, a, mode)
 	case "import", "insheet", "infile", "inf", "infix":
 		w.importFile(name, a)

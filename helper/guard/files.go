@@ -78,13 +78,36 @@ func (s *writeSet) covers(key string) bool {
 	return slices.ContainsFunc(s.patterns, func(t target) bool { return matches(t.pattern(), key) })
 }
 
+// coversInFolder reports whether a write to a partly unknown name in t's folder could be t.
+func (s *writeSet) coversInFolder(t target) bool {
+	dir, base := splitPath(t.path)
+	parts := knownParts(fileKey(base))
+	return slices.ContainsFunc(s.patterns, func(written target) bool {
+		writtenDir, writtenBase := splitPath(written.path)
+		return writtenDir == dir && hasHole(writtenBase) && overlap(parts, knownParts(fileKey(strings.TrimSuffix(writtenBase, written.guessedExtension))))
+	})
+}
+
 func (w *walker) madeByRun(name string) bool {
 	return w.request.MadeByRun != nil && w.request.MadeByRun(filepath.FromSlash(name))
 }
 
+type accessKey struct {
+	list *[]Access
+	file *codeFile
+	path string
+}
+
 func (w *walker) noteAccess(list *[]Access, t target) {
-	if !t.temp && !t.url && !w.file.trusted && w.dead == 0 && !hasHoleOf(anyArgument, t.path) {
-		note(w, list, t.access(w.site("").Location))
+	key := accessKey{list, w.file, t.spelled}
+	if t.temp || t.url || w.file.trusted || w.dead > 0 || hasHoleOf(anyArgument, t.path) || w.accessed[key] {
+		return
+	}
+	w.accessed[key] = true
+	name := t.glob()
+	if key.path = name; key.path == t.spelled || !w.accessed[key] {
+		w.accessed[key] = true
+		*list = append(*list, Access{Path: filepath.FromSlash(name), Certain: t.certain, File: w.file.path, Line: int(w.at.line), Step: len(w.accessed)})
 	}
 }
 
@@ -102,8 +125,12 @@ func (w *walker) read(word, extension string) []target {
 func (w *walker) load(word, extension string, optional bool) value {
 	var paths value
 	for _, t := range w.read(word, extension) {
-		if w.dead == 0 && !t.temp && (t.exists || !optional) {
-			w.loaded[t.key()] = true
+		switch key := t.key(); {
+		case w.dead > 0 || t.temp || w.loaded[key] || w.made[key]:
+		case t.exists:
+			w.loaded[key] = true
+		case !optional && (!w.captured || !t.certain) && !w.written.coversInFolder(t):
+			w.loaded[key] = true
 		}
 		paths = paths.union(value{t.path})
 	}
@@ -146,6 +173,7 @@ func (w *walker) write(command, word, extension string, mode writeMode) value {
 
 func (w *walker) makeDir(command, word string) {
 	for _, t := range w.targets(word, "") {
+		w.noteAccess(&w.report.Touches, t)
 		if !t.exists && !t.temp {
 			w.guardPlace(t, w.site(command))
 			w.made[t.key()] = true
@@ -236,6 +264,7 @@ func (w *walker) remove(command, word string) {
 			continue
 		}
 		at := w.site(command)
+		w.noteAccess(&w.report.Touches, t)
 		if standing := w.disk.folder(t.dir()); standing.evidence || standing.settings {
 			w.guardPlace(t, at)
 			continue
@@ -269,7 +298,7 @@ func (w *walker) isCreated(use fileUse) bool {
 	}
 	// The name is partly unknown: it must look like something written, and like nothing else.
 	pattern := use.pattern()
-	resembles := w.written.covers(key)
+	resembles := w.written.covers(key) || w.written.coversInFolder(use.target)
 	for written := range w.written.last {
 		if w.work += 8; resembles || !w.hasBudget() {
 			break

@@ -15,7 +15,7 @@ type Request struct {
 	Entry Source
 	// Args are the do-file's arguments, without quotes.
 	Args []string
-	// Root is the project folder and WorkDir is where Stata starts. Both are absolute.
+	// Root is the project folder and WorkDir is where Stata is when Entry starts. Both are absolute.
 	Root, WorkDir string
 	// AllowedDirs are absolute folders that count as inside the project.
 	AllowedDirs []string
@@ -26,7 +26,7 @@ type Request struct {
 	ProjectFiles []string
 	// Read returns a code file's bytes, and is called at most once for a path. Nil reads the disk.
 	Read func(path string) ([]byte, error)
-	// UserProfile is read for its macros and working directory, and gives no findings.
+	// UserProfile is read for its macros and programs, and gives no findings.
 	UserProfile *Source
 	// ProjectProfile is checked, as code that runs before Entry.
 	ProjectProfile *Source
@@ -43,8 +43,11 @@ type Report struct {
 	Reached []string
 	// Unresolved lists the calls whose file is missing or not fully known.
 	Unresolved []Location
-	// Reads and Writes list data files and outputs, without tempfiles.
-	Reads, Writes []Access
+	// Calls maps a code file to the code files that it runs directly, in order.
+	Calls map[string][]string
+	// Reads and Writes list data files and outputs, and Touches what is deleted or made as a
+	// folder. Each has a path's first use in each code file. Tempfiles are left out.
+	Reads, Writes, Touches []Access
 	// Commands lists the command names that are neither Stata's nor defined by the code.
 	Commands []string
 	// NeedsShell reports that the code starts a program.
@@ -99,11 +102,13 @@ type Finding struct {
 
 // Access is a command's use of a file.
 type Access struct {
-	// Path is absolute and has Stata's default extension. Each unknown part is a "*", which may
+	// Path is absolute, keeps its links, and has Stata's default extension. Each unknown part is a "*", which may
 	// stand for several folders, so a wholly unknown path is "*".
 	Path string
 	// Certain reports that Path has no unknown part.
 	Certain bool
 	File    string
 	Line    int
+	// Step grows in the order of execution, across all of a report's lists.
+	Step int
 }

@@ -69,8 +69,6 @@ func (w *walker) expand(text string) []string {
 	if !dofile.HasMacro(text) {
 		return []string{text}
 	}
-	// The expander would halve the backslashes that start a network path.
-	text = strings.ReplaceAll(text, `"\\`, `"//`)
 	return w.eachChoice(func() string {
 		expanded, err := dofile.Expander{Lookup: w.lookup, Limit: w.macroLimit()}.Expand(text)
 		if err != nil {
@@ -121,7 +119,12 @@ func (w *walker) lookup(ref dofile.Reference) (string, error) {
 		w.setLocal(strings.Trim(name, "+-"), someNumber())
 		return someNumber(), nil
 	}
-	return w.pick(dofile.Reference{Global: ref.Global, Name: name}), nil
+	text := w.pick(dofile.Reference{Global: ref.Global, Name: name})
+	// The expander would halve the backslashes that start a network path.
+	if share, ok := strings.CutPrefix(text, `\\`); ok {
+		return "//" + share, nil
+	}
+	return text, nil
 }
 
 // pick returns a macro's value in the combination that eachChoice is trying.

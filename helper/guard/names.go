@@ -42,7 +42,7 @@ var namesByRole = [...]string{
 	roleMata:    "mata m stata _stata unlink _unlink",
 	roleCall:    "do ru:n include",
 	rolePackage: "net ssc ado adoupdate update",
-	roleFile: `u:se sysuse webuse sa:ve saveold erase rm rmdir mkdir copy translate filef:ilter changeeol import insheet inf:ile
+	roleFile: `u:se sysuse webuse sa:ve saveold erase rm rmdir mkdir copy cp translate filef:ilter changeeol import insheet inf:ile
 		infix export merge ap:pend joinby cross ty:pe checksum hexdump file unzipfile unicode mi gr:aph est:imates putexcel
 		putdocx putpdf collect`,
 	roleNone: graphCommands + `

@@ -128,16 +128,20 @@ func (w *walker) locate(name, guessedExtension string) target {
 	return t
 }
 
-// access describes t for the report.
-func (t target) access(at Location) Access {
-	name := t.path
+// glob spells t as Access.Path does.
+func (t target) glob() string {
+	name := t.spelled
 	if t.typed != "" {
 		name = t.typed
 	}
-	if !t.certain {
-		name = strings.Join(knownParts(strings.TrimSuffix(name, t.guessedExtension)), "*")
+	if t.certain {
+		return filepath.ToSlash(filepath.Clean(name))
 	}
-	return Access{Path: filepath.FromSlash(name), Certain: t.certain, File: at.File, Line: at.Line}
+	name = strings.Join(knownParts(strings.TrimSuffix(name, t.guessedExtension)), "*")
+	if strings.Contains(name, "*/..") {
+		return name
+	}
+	return filepath.ToSlash(filepath.Clean(name))
 }
 
 func (w *walker) changeDir(args string) {

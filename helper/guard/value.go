@@ -91,6 +91,18 @@ func matches(parts []string, text string) bool {
 	return true
 }
 
+// overlap reports whether some text matches both a and b.
+func overlap(a, b []string) bool {
+	switch {
+	case len(a) == 1:
+		return matches(b, a[0])
+	case len(b) == 1:
+		return matches(a, b[0])
+	}
+	aEnd, bEnd := a[len(a)-1], b[len(b)-1]
+	return (strings.HasPrefix(a[0], b[0]) || strings.HasPrefix(b[0], a[0])) && (strings.HasSuffix(aEnd, bEnd) || strings.HasSuffix(bEnd, aEnd))
+}
+
 // value lists the texts that a macro may hold. Nil is undefined. A value is never changed in place.
 type value []string
 
