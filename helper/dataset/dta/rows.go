@@ -57,13 +57,21 @@ func (r *Rows) cell(variable, row int) []byte {
 	return r.data[start : start+r.file.Variables[variable].Type.width()]
 }
 
-// AppendText appends one value of a string variable, cut to limit bytes.
-func (r *Rows) AppendText(dst []byte, variable, row, limit int) ([]byte, error) {
-	cell := r.cell(variable, row)
-	if r.file.Variables[variable].Type == StrL {
-		return r.appendStrL(dst, cell, limit)
+// AppendTexts appends the loaded values of a string variable end to end, each
+// cut to limit bytes, and to ends the offset after each.
+func (r *Rows) AppendTexts(text []byte, ends []int, variable, limit int) (_ []byte, _ []int, err error) {
+	f := r.file
+	kind := f.Variables[variable].Type
+	width := min(kind.width(), limit)
+	for at := f.offsets[variable]; at < len(r.data) && err == nil; at += f.rowWidth {
+		if kind == StrL {
+			text, err = r.appendStrL(text, r.data[at:], limit)
+		} else {
+			text = append(text, binread.BeforeNUL(r.data[at:at+width])...)
+		}
+		ends = append(ends, len(text))
 	}
-	return append(dst, binread.BeforeNUL(cell[:min(limit, len(cell))])...), nil
+	return text, ends, err
 }
 
 // AppendNumbers appends the loaded values of a numeric variable. Infinities

@@ -32,17 +32,22 @@ func Read(r io.ReaderAt, size int64) (*Table, error) {
 	}
 	t := &Table{Header: f.Header, Columns: make([]Column, len(f.Variables))}
 	var text []byte
+	var ends []int
 	err = f.eachWindow(func(rows *Rows) error {
 		for i, v := range f.Variables {
 			column := &t.Columns[i]
 			if v.Type.IsNumeric() {
 				column.Numbers = rows.AppendNumbers(column.Numbers, i)
 			}
-			for row := 0; v.Type.IsString() && row < rows.Len(); row++ {
-				if text, err = rows.AppendText(text[:0], i, row, math.MaxInt); err != nil {
-					return err
-				}
-				column.Strings = append(column.Strings, string(text))
+			if !v.Type.IsString() {
+				continue
+			}
+			if text, ends, err = rows.AppendTexts(text[:0], ends[:0], i, math.MaxInt); err != nil {
+				return err
+			}
+			start := 0
+			for _, end := range ends {
+				column.Strings, start = append(column.Strings, string(text[start:end])), end
 			}
 		}
 		return nil

@@ -1,0 +1,252 @@
+package delimited
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/statamcp/statamcp/helper/dataset/source"
+)
+
+// action is what a reader does with the cells at one position.
+type action uint8
+
+const (
+	skipCell action = iota
+	watchMargin
+	takeNumber
+	takeDate
+	takeText
+)
+
+// noMark is a decimal mark that no number has. While a column could have
+// either mark, it sends fractions the slow way, which gathers evidence.
+const noMark = '0'
+
+type field struct {
+	action   action
+	mark     byte
+	reading  reading
+	slot     int // in the batch
+	vector   *source.Vector
+	evidence evidence
+}
+
+// reader decodes one chunk at a time.
+type reader struct {
+	pass   *pass
+	fields []field
+	found  findings
+
+	chunk              []byte
+	last, unterminated bool
+	line, counted      int // the line of the offset counted
+}
+
+// NewReader implements source.Pass.
+func (p *pass) NewReader() source.Reader {
+	t := p.table
+	r := &reader{pass: p, fields: make([]field, len(t.evidence))}
+	for position := range r.fields {
+		if position < t.first || position >= t.end {
+			r.fields[position].action = watchMargin
+		}
+	}
+	for slot, column := range p.columns {
+		position := t.first + column
+		f := field{slot: slot, reading: t.readings[position], action: takeText}
+		f.evidence.excluded = t.evidence[position].excluded
+		switch {
+		case f.reading.form&numberForms != 0:
+			f.action = takeNumber
+			f.chooseMark(t.syntax.separator)
+		case f.reading.form&dateForms != 0:
+			f.action = takeDate
+		}
+		r.fields[position] = f
+	}
+	t.readers = append(t.readers, r)
+	return r
+}
+
+func (f *field) chooseMark(separator byte) {
+	possible := f.evidence.possible()
+	switch {
+	case f.reading.form == decimalPoint && (possible == decimalPoint || separator != ';'):
+		f.mark = '.'
+	case f.reading.form == decimalComma && possible == decimalComma && separator != ',':
+		f.mark = ','
+	default:
+		f.mark = noMark
+	}
+}
+
+// lineAt returns the line of an offset in the chunk. Offsets must not decrease.
+func (r *reader) lineAt(offset int) int {
+	r.line += r.pass.table.syntax.lines(r.chunk[r.counted:offset])
+	r.counted = offset
+	return r.line
+}
+
+// Decode implements source.Reader.
+func (r *reader) Decode(batch *source.Batch) error {
+	t := r.pass.table
+	end := len(r.chunk)
+	if r.last {
+		rows, faultLine := t.syntax.records(r.chunk, r.line, end)
+		if n := t.trailer(rows, &r.found); faultLine == 0 && n > 0 {
+			end, r.unterminated = rows[len(rows)-n].start, false
+		}
+	}
+	for i := range r.fields {
+		if f := &r.fields[i]; f.action >= takeNumber {
+			f.vector = &batch.Vectors[f.slot]
+		}
+	}
+	r.chunk = append(r.chunk, make([]byte, padding)...)[:len(r.chunk)]
+	for at := 0; at < end; {
+		stop, cells, filled, err := r.decodeRecord(at)
+		if err != nil {
+			return fmt.Errorf("%s %w", t.place(r.lineAt(at)), err)
+		}
+		switch {
+		case !filled && (t.end-t.first > 1 || r.chunk[at] != '"'): // `""` is how one column spells missing
+			r.found.blankRows++
+			for _, f := range r.fields[:min(cells, len(r.fields))] {
+				if f.vector != nil {
+					f.vector.Truncate(batch.Rows)
+				}
+			}
+		case cells < t.end:
+			r.completeRecord(at, cells, stop+1 == end && r.unterminated)
+			fallthrough
+		default:
+			batch.Rows++
+		}
+		at = afterLineEnd(r.chunk, stop)
+	}
+	return nil
+}
+
+// decodeRecord appends a record's cells to the vectors, and returns the offset
+// of its line end.
+func (r *reader) decodeRecord(start int) (stop, cells int, filled bool, err error) {
+	s := &r.pass.table.syntax
+	text, fields := r.chunk[:len(r.chunk)+padding], r.fields
+	for at := start; ; at = stop + 1 {
+		var f *field
+		quick := false
+		if cells < len(fields) {
+			switch f = &fields[cells]; f.action {
+			case takeNumber:
+				var x float64
+				if x, stop, quick = scanNumber(text, at, f.mark); quick && s.stops[text[stop]] {
+					f.vector.Numbers, filled = append(f.vector.Numbers, x), true
+				} else if stop, quick = at, s.stops[text[at]]; quick {
+					f.vector.Numbers = append(f.vector.Numbers, math.NaN())
+				}
+			case takeDate:
+				var days int
+				days, stop, quick = scanISODate(text, at)
+				if quick = quick && s.stops[text[stop]] && !f.reading.clock; quick {
+					f.vector.Numbers, filled = append(f.vector.Numbers, float64(days)), true
+				}
+			}
+		}
+		if !quick {
+			var cell []byte
+			if cell, stop, err = s.field(r.chunk, at); err != nil {
+				return 0, 0, false, err
+			}
+			filled = filled || len(cell) > 0
+			if f != nil && f.action == takeText && (len(cell) > 4 || !isMissingWord(cell)) {
+				f.vector.AppendText(cell)
+			} else if err = r.takeCell(f, cell, cells, start); err != nil {
+				return 0, 0, false, err
+			}
+		}
+		if cells++; text[stop] != s.separator {
+			return stop, cells, filled, nil
+		}
+	}
+}
+
+// takeCell handles what the quick ways did not. f is nil past the header's end.
+func (r *reader) takeCell(f *field, cell []byte, position, recordStart int) error {
+	t := r.pass.table
+	switch {
+	case f == nil && len(cell) > 0 && !t.options.Sheet:
+		return fmt.Errorf("has more fields than the %d of the header; a value that contains %q needs quotation marks",
+			len(t.header), t.syntax.separator)
+	case f == nil || f.action == watchMargin:
+		if len(cell) > 0 {
+			// Only the outermost two matter.
+			margins := append(r.found.margins, position)
+			r.found.margins = append(margins[:0], slices.Min(margins), slices.Max(margins))
+		}
+	case f.action == skipCell:
+	case f.action == takeText:
+		f.evidence.traits |= hasMissingTag
+		f.vector.AppendText(nil)
+	case isMissing(cell) || f.evidence.possible() == 0:
+		f.vector.Numbers = append(f.vector.Numbers, math.NaN())
+	default:
+		f.vector.Numbers = append(f.vector.Numbers, r.parse(f, cell, recordStart))
+	}
+	return nil
+}
+
+// parse reads a cell as its column's form. If it is not of that form, the
+// evidence will have the table revised.
+func (r *reader) parse(f *field, cell []byte, recordStart int) float64 {
+	x, fits := math.NaN(), false
+	if f.action == takeNumber {
+		mark := byte('.')
+		if f.reading.form == decimalComma {
+			mark = ','
+		}
+		x, fits = parseNumber(cell, mark)
+		if fits && f.evidence.possible() == f.reading.form && !math.IsInf(x, 0) && !isCode(cell) {
+			return x
+		}
+	} else if d, ok := parseDate(cell); ok {
+		var days int
+		if days, fits = d.days(f.reading.form); f.reading.clock {
+			x = float64(days)*dayMilliseconds + float64(d.millisecond)
+		} else {
+			x = float64(days)
+		}
+	}
+	v := classify(cell)
+	if f.evidence.record(v); v.forms == 0 {
+		f.evidence.oddLine = r.lineAt(recordStart)
+	}
+	if f.action == takeNumber {
+		f.chooseMark(r.pass.table.syntax.separator)
+	}
+	if !fits || math.IsInf(x, 0) {
+		return math.NaN()
+	}
+	return x
+}
+
+// completeRecord fills the rest of a short record with missing values.
+func (r *reader) completeRecord(start, cells int, cut bool) {
+	for i := cells; i < len(r.fields); i++ {
+		switch f := &r.fields[i]; {
+		case f.action == takeText:
+			f.vector.AppendText(nil)
+		case f.vector != nil:
+			f.vector.Numbers = append(f.vector.Numbers, math.NaN())
+		}
+	}
+	if r.pass.table.options.Sheet {
+		return
+	}
+	if r.found.shortRows++; r.found.shortLine == 0 {
+		r.found.shortLine = r.lineAt(start)
+	}
+	if cut {
+		r.found.cutLine = r.lineAt(start)
+	}
+}

@@ -1,0 +1,184 @@
+// Package delimited reads tables of separated values as people save them. It
+// finds the separator, the header, the decimal mark and the kind of each
+// column, and says in notes what it skipped or could not decide.
+package delimited
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/statamcp/statamcp/helper/dataset/source"
+)
+
+const (
+	maxColumns = 120_000 // the limit of Stata/MP
+	maxRecord  = 16 << 20
+)
+
+// ErrEmpty means that there is nothing but white space and separators.
+var ErrEmpty = errors.New("the file holds no data")
+
+// Options say what is known of a file beforehand.
+type Options struct {
+	// Separator is preferred where several would do.
+	Separator byte
+	// Decimal is '.', ',' or, to infer it, 0.
+	Decimal byte
+	// Sheet marks the text of a spreadsheet: its separator is certain, its
+	// numbers have points, and its rows end at their last value.
+	Sheet bool
+	// Size is the length of the text, if known.
+	Size int64
+}
+
+// Table is a source.Source and a source.Reviser.
+type Table struct {
+	open    func() (io.ReadCloser, error)
+	options Options
+	syntax  syntax
+
+	header    []string // by position in a record
+	dataStart int
+	dataLine  int // the line that begins at dataStart
+	hasRows   bool
+	rowsHint  int64
+	notes     []string
+
+	// A table's columns are the positions from first up to end; the unnamed and
+	// empty ones around them are margins.
+	first, end int
+	evidence   []evidence
+	readings   []reading
+	readers    []*reader // of the latest pass
+	lastNotes  []string
+}
+
+// Open reads the beginning of the text that open gives. That text is UTF-8 or
+// another superset of ASCII, and open is called again for each pass.
+func Open(open func() (io.ReadCloser, error), options Options) (*Table, error) {
+	t := &Table{open: open, options: options}
+	start, whole, err := t.readStart()
+	if err != nil {
+		return nil, err
+	}
+	if err := t.survey(start, whole); err != nil {
+		return nil, err
+	}
+	t.resolve()
+	return t, nil
+}
+
+// HasRows reports whether any data follow the header.
+func (t *Table) HasRows() bool { return t.hasRows }
+
+// Describe implements source.Source.
+func (t *Table) Describe() source.Description {
+	d := source.Description{
+		Format: "delimited", RowsHint: t.rowsHint, Missing: math.Inf(1),
+		Notes: slices.Concat(t.notes, t.lastNotes),
+	}
+	for position := t.first; position < t.end; position++ {
+		column := source.Column{Name: "v" + strconv.Itoa(position-t.first+1), Type: "numeric"}
+		if position < len(t.header) && t.header[position] != "" {
+			column.Name = t.header[position]
+		}
+		r := t.readings[position]
+		switch {
+		case r.form == 0:
+			column.Type, column.Kind = "string", source.Text
+		case r.form&dateForms != 0 && r.clock:
+			column.Type, column.Format, column.Date = "datetime", "%tc", source.StataMilliseconds
+		case r.form&dateForms != 0:
+			column.Type, column.Format, column.Date = "date", "%td", source.StataDays
+		}
+		column.Note = t.explain(position)
+		d.Columns = append(d.Columns, column)
+	}
+	return d
+}
+
+// Revise implements source.Reviser.
+func (t *Table) Revise() (bool, error) {
+	before, first, end := t.readings, t.first, t.end
+	var found findings
+	for _, r := range t.readers {
+		found.merge(r.found)
+		for position, f := range r.fields {
+			t.evidence[position].merge(f.evidence)
+		}
+	}
+	for _, position := range found.margins {
+		t.include(position)
+	}
+	if found.cutLine > 0 && found.shortRows == 1 {
+		return false, fmt.Errorf("the file ends in the middle of line %d; copy or save it again", found.cutLine)
+	}
+	t.lastNotes = t.report(found)
+	t.resolve()
+	return first != t.first || end != t.end ||
+		!slices.EqualFunc(before, t.readings, func(a, b reading) bool { return a.form == b.form && a.clock == b.clock }), nil
+}
+
+// include makes a position one of the columns.
+func (t *Table) include(position int) {
+	t.first, t.end = min(t.first, position), max(t.end, position+1)
+	for len(t.evidence) < t.end {
+		t.evidence = append(t.evidence, evidence{})
+	}
+}
+
+// place names a line of the file as its owner would.
+func (t *Table) place(line int) string {
+	if t.options.Sheet {
+		return "row " + strconv.Itoa(line)
+	}
+	return "line " + strconv.Itoa(line)
+}
+
+// findings is what a pass noticed about rows.
+type findings struct {
+	blankRows            int
+	shortRows, shortLine int
+	cutLine              int // a short last line with no line end
+	totalLine            int
+	footerLine           int
+	margins              []int // positions outside the columns that hold values
+}
+
+func (f *findings) merge(other findings) {
+	f.blankRows += other.blankRows
+	f.shortRows += other.shortRows
+	f.shortLine = earliest(f.shortLine, other.shortLine)
+	f.cutLine = earliest(f.cutLine, other.cutLine)
+	f.totalLine = earliest(f.totalLine, other.totalLine)
+	f.footerLine = earliest(f.footerLine, other.footerLine)
+	f.margins = append(f.margins, other.margins...)
+}
+
+// earliest returns the lesser of two line numbers, where 0 is none.
+func earliest(a, b int) int {
+	if a == 0 || (b != 0 && b < a) {
+		return b
+	}
+	return a
+}
+
+func (t *Table) report(f findings) (notes []string) {
+	if f.blankRows > 0 && t.end-t.first == 1 {
+		notes = append(notes, fmt.Sprintf("Empty rows (%d) were skipped, not counted as missing values.", f.blankRows))
+	}
+	if f.shortRows > 0 {
+		notes = append(notes, fmt.Sprintf("Rows with fewer fields than the header (%d, first on line %d) were filled with missing values.", f.shortRows, f.shortLine))
+	}
+	if f.totalLine > 0 {
+		notes = append(notes, fmt.Sprintf("The totals in %s were left out.", t.place(f.totalLine)))
+	}
+	if f.footerLine > 0 {
+		notes = append(notes, fmt.Sprintf("The footnotes from %s on were left out.", t.place(f.footerLine)))
+	}
+	return notes
+}

@@ -1,0 +1,199 @@
+package dataset
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/statamcp/statamcp/helper/dataset/delimited"
+	"github.com/statamcp/statamcp/helper/dataset/dta"
+	"github.com/statamcp/statamcp/helper/dataset/internal/binread"
+	"github.com/statamcp/statamcp/helper/dataset/internal/charset"
+	"github.com/statamcp/statamcp/helper/dataset/sav"
+	"github.com/statamcp/statamcp/helper/dataset/source"
+	"github.com/statamcp/statamcp/helper/dataset/workbook"
+)
+
+// table is an open file of any format.
+type table struct {
+	source source.Source
+	text   decoder
+	// For a workbook.
+	format, sheet string
+	otherSheets   []string
+}
+
+// open goes by the first bytes where a format has its own, since files are
+// often misnamed. Text is read only under the extension of a table, so that this
+// is no way to read a project's other files.
+func open(extension string, r io.ReaderAt, size int64, options Options) (*table, error) {
+	named, err := charset.Named(options.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	start := make([]byte, min(size, 512))
+	if err := binread.Fill(r, start, 0); err != nil {
+		return nil, err
+	}
+	begins := func(prefix string) bool { return bytes.HasPrefix(start, []byte(prefix)) }
+	markup := bytes.ToLower(bytes.TrimLeft(start, "\ufeff \t\r\n"))
+	switch {
+	case size == 0:
+		return nil, errors.New("the file is empty; if it is kept in the cloud, make it available offline")
+	case begins("PK\x03\x04"):
+		return openWorkbook(workbook.OpenXLSX, r, size, options)
+	case begins("\xd0\xcf\x11\xe0"):
+		return openWorkbook(workbook.OpenXLS, r, size, options)
+	case options.Sheet != "":
+		return nil, errors.New("the file is not a workbook, so it has no sheets; leave sheet out")
+	case begins("version https://git-lfs"):
+		return nil, errors.New("the file is a Git LFS pointer, not the data; run git lfs pull")
+	case begins("\x1f\x8b"):
+		return nil, errors.New("the file is compressed with gzip; unpack it first")
+	case bytes.HasPrefix(markup, []byte("<?xml")) || bytes.HasPrefix(markup, []byte("<!doctype")) ||
+		bytes.HasPrefix(markup, []byte("<html")) || bytes.HasPrefix(markup, []byte("<table")):
+		return nil, errors.New("the file is a web page or XML, whatever its name; download the data again, or open it in Excel and save it as .xlsx")
+	case begins("$FL") || extension == ".sav" || extension == ".zsav":
+		return openSPSS(r, size, named)
+	case begins("<stata_dta>") || extension == ".dta":
+		return openStata(r, size, named)
+	}
+	separator, isText := map[string]byte{".csv": ',', ".tsv": '\t', ".tab": '\t', ".psv": '|', ".txt": 0, ".dat": 0, ".xls": '\t'}[extension]
+	switch {
+	case isText:
+		return openText(r, size, named, delimited.Options{Separator: separator, Decimal: options.decimal(), Size: size})
+	case extension == ".xlsx" || extension == ".xlsm":
+		return nil, errors.New("the file is not an Excel workbook; if it is text, rename it to .csv")
+	}
+	return nil, errors.New("the file is not of a known kind; these are .dta, .csv, .tsv, .psv, .tab, .txt, .dat, .xlsx, .xls, .sav and .zsav")
+}
+
+func (o Options) decimal() byte {
+	if o.Decimal == "" {
+		return 0
+	}
+	return o.Decimal[0]
+}
+
+func openStata(r io.ReaderAt, size int64, named encoding.Encoding) (*table, error) {
+	file, err := dta.Open(r, size)
+	if err != nil {
+		return nil, err
+	}
+	// A Unicode file may still hold text carried over from an older one.
+	return &table{source: stataSource{file}, text: decoder{named: named, preferUTF8: file.Release >= 118}}, nil
+}
+
+func openSPSS(r io.ReaderAt, size int64, named encoding.Encoding) (*table, error) {
+	file, err := sav.Open(r, size)
+	if err != nil {
+		return nil, err
+	}
+	if declared := file.Describe().Encoding; named == nil && declared != "" {
+		// SPSS cuts strings in the middle of a character.
+		if named, err = charset.Named(declared); named == nil && err == nil {
+			named = unicode.UTF8
+		}
+	}
+	return &table{source: file, text: decoder{named: named}}, nil
+}
+
+func openText(r io.ReaderAt, size int64, named encoding.Encoding, options delimited.Options) (*table, error) {
+	if named == nil {
+		named = encoding.Nop
+	}
+	text, err := delimited.Open(func() (io.ReadCloser, error) {
+		return io.NopCloser(decodedText(r, size, named)), nil
+	}, options)
+	return &table{source: text}, err
+}
+
+// decodedText follows a byte-order mark, and otherwise the named encoding.
+// UTF-8 is passed through untouched, which is much the quicker.
+func decodedText(r io.ReaderAt, size int64, named encoding.Encoding) io.Reader {
+	var mark [3]byte
+	_, _ = r.ReadAt(mark[:], 0) // a failure recurs when the text is read
+	switch {
+	case string(mark[:]) == "\ufeff":
+		return io.NewSectionReader(r, 3, size-3)
+	case named == encoding.Nop && mark[0] < 0xfe:
+		return io.NewSectionReader(r, 0, size)
+	}
+	return transform.NewReader(io.NewSectionReader(r, 0, size), unicode.BOMOverride(named.NewDecoder()))
+}
+
+func openWorkbook(openBook func(io.ReaderAt, int64) (*workbook.Book, error), r io.ReaderAt, size int64, options Options) (*table, error) {
+	book, err := openBook(r, size)
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := candidateSheets(book, options.Sheet)
+	if err != nil {
+		return nil, err
+	}
+	var chosen *table
+	for _, sheet := range candidates {
+		cells, err := delimited.Open(sheet.Text, delimited.Options{Separator: ',', Decimal: options.decimal(), Sheet: true})
+		if errors.Is(err, delimited.ErrEmpty) {
+			continue
+		} else if err != nil {
+			return nil, fmt.Errorf("sheet %q: %w", sheet.Name, err)
+		}
+		// One column of text is more likely notes than data.
+		columns := cells.Describe().Columns
+		isNotes := len(columns) == 1 && (columns[0].Kind == source.Text || !cells.HasRows())
+		if chosen == nil || !isNotes {
+			chosen = &table{source: cells, format: book.Format, sheet: sheet.Name}
+		}
+		if !isNotes {
+			break
+		}
+	}
+	if chosen == nil {
+		return nil, fmt.Errorf("there are no data to read; the sheets are %s", quotedList(sheetNames(book)))
+	}
+	chosen.otherSheets = slices.DeleteFunc(sheetNames(book), func(name string) bool { return name == chosen.sheet })
+	return chosen, nil
+}
+
+// candidateSheets returns the sheet that was asked for, or else the visible ones.
+func candidateSheets(book *workbook.Book, wanted string) ([]workbook.Sheet, error) {
+	if wanted == "" {
+		return slices.DeleteFunc(slices.Clone(book.Sheets), func(s workbook.Sheet) bool { return s.Hidden }), nil
+	}
+	if i := slices.IndexFunc(book.Sheets, func(s workbook.Sheet) bool { return strings.EqualFold(s.Name, wanted) }); i >= 0 {
+		return book.Sheets[i : i+1], nil
+	}
+	if n, err := strconv.Atoi(wanted); err == nil && n >= 1 && n <= len(book.Sheets) {
+		return book.Sheets[n-1 : n], nil
+	}
+	return nil, fmt.Errorf("there is no sheet %q; the sheets are %s", shorten(wanted, maxName), quotedList(sheetNames(book)))
+}
+
+func sheetNames(book *workbook.Book) (names []string) {
+	for _, sheet := range book.Sheets {
+		names = append(names, sheet.Name)
+	}
+	return names
+}
+
+// quotedList spells out the first names of a list.
+func quotedList(names []string) string {
+	const shown = 20
+	var quoted []string
+	for _, name := range names[:min(len(names), shown)] {
+		quoted = append(quoted, strconv.Quote(shorten(name, 40)))
+	}
+	if len(names) > shown {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-shown))
+	}
+	return strings.Join(quoted, ", ")
+}
