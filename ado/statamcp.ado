@@ -52,7 +52,7 @@ program statamcp
 			}
 
 			quietly file open `handle' using `"`macval(request)'"', write text replace
-			foreach key in nonce ado_version event 0 caller quietly token log_state answer {
+			foreach key in nonce ado_version event 0 caller quietly project token rc log_state answer {
 				file write `handle' "`key'" _n `"`macval(`key')'"' _n
 			}
 			foreach key in pwd os mode console machine_type born_date flavor adopath ///
@@ -128,7 +128,7 @@ program statamcp
 			}
 			else if "`action'" == "ask" {
 				global STATAMCP_ANSWER
-				capture noisily break display as text "{bf:Type yes to agree}" _request(STATAMCP_ANSWER)
+				capture noisily break display _request(STATAMCP_ANSWER)
 				local answer : copy global STATAMCP_ANSWER
 				global STATAMCP_ANSWER
 				local event answered
@@ -205,7 +205,7 @@ program FindHelper, rclass
 
 	// Stata's default PLUS folders come last, for a session whose PLUS was moved.
 	local helper : environment STATAMCP_HELPER
-	local home : environment HOME
+	local home : environment `=cond(c(os) == "Windows", "USERPROFILE", "HOME")'
 	local places = c(adopath) + ";~/ado/plus;~/Library/Application Support/Stata/ado/plus;c:/ado/plus"
 	while `"`macval(helper)'"' == "" & `"`macval(places)'"' != "" {
 		gettoken place places : places, parse(";")

@@ -1,0 +1,135 @@
+// Package bridge is the door from Stata. The ado writes a request file, and the
+// bridge answers with a reply file that says what to print and what to do.
+package bridge
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/statamcp/statamcp/ado"
+	"github.com/statamcp/statamcp/audit/process"
+	"github.com/statamcp/statamcp/helper/dofile"
+	"github.com/statamcp/statamcp/helper/exchange"
+	"github.com/statamcp/statamcp/helper/install"
+	"github.com/statamcp/statamcp/helper/project"
+	"github.com/statamcp/statamcp/helper/run"
+	"github.com/statamcp/statamcp/helper/stata"
+	"github.com/statamcp/statamcp/helper/view"
+)
+
+// Stata's return codes for our own errors.
+const (
+	rcBreak       = 1
+	rcCheckFailed = 9
+	rcNotAllowed  = 119
+	rcSyntax      = 198
+	rcNotFound    = 601
+	rcCannotWrite = 693
+)
+
+// Door answers the ado.
+type Door struct {
+	// Commands runs whatever is not do or run.
+	Commands func(context.Context, *Call) error
+}
+
+// conversation is one request and the reply that is being built for it.
+type conversation struct {
+	request    exchange.Request
+	origin     run.Origin
+	workingDir string
+	reply      *exchange.Reply
+}
+
+// Serve answers the request file at path, for a Stata that started us by shell.
+// It prints nothing, as its output could land in a program that embeds Stata.
+func (d Door) Serve(ctx context.Context, path string) error {
+	request, err := exchange.ReadRequest(path)
+	if err != nil {
+		return err
+	}
+	if request.Fields["event"] == exchange.EventCommand {
+		remember(request)
+	}
+	return d.Answer(ctx, request, run.Origin{Marker: path}).Send(path, request.Fields["nonce"])
+}
+
+// remember lets the server and the terminal use this Stata, and this version
+// of the helper, with no configuration.
+func remember(request exchange.Request) {
+	f := request.Fields
+	// Only conveniences, so a read-only home must not stop the run.
+	_ = install.Refresh()
+	_ = stata.Remember(stata.Seen{
+		Executable: process.Caller().Executable(), Dir: f["sysdir_stata"], Version: f["stata_version"],
+		Edition: request.Stata().Edition, OS: f["os"], MachineType: f["machine_type"], Console: f["console"] != "",
+		Plus: f["sysdir_plus"], Personal: f["sysdir_personal"], Site: f["sysdir_site"],
+	})
+}
+
+// Answer is a run.Answerer.
+func (d Door) Answer(ctx context.Context, request exchange.Request, origin run.Origin) *exchange.Reply {
+	c := conversation{request: request, origin: origin, workingDir: project.Resolve(request.Fields["pwd"]), reply: &exchange.Reply{}}
+	name, rest := splitName(request.Fields["0"])
+	var err error
+	switch version := request.Fields["ado_version"]; {
+	case request.Fields["event"] == exchange.EventFinished:
+		err = c.finish(name == "run")
+	case version != ado.Version():
+		self, _ := os.Executable()
+		err = run.Errorf(run.EvidenceError, "nothing was run: the ado is version %s, but its helper %s is version %s. "+
+			"After an upgrade, type discard. If that does not help, install the package again with net install statamcp, replace force from(...)", version, self, ado.Version())
+	case name == "do" || name == "run":
+		err = c.begin(rest, name == "run")
+	default:
+		err = c.command(ctx, d.Commands, name, rest)
+	}
+	if err != nil {
+		c.fail(run.AsError(err))
+	}
+	return c.reply
+}
+
+func splitName(text string) (name, rest string) {
+	text = dofile.Trim(text)
+	if end := strings.IndexAny(text, " \t,\"`"); end >= 0 {
+		return text[:end], text[end:]
+	}
+	return text, ""
+}
+
+func (c conversation) page(say func(string)) *view.Page {
+	return view.Stata(say, max(c.request.Int("linesize"), 40))
+}
+
+func (c conversation) complain(format string, args ...any) {
+	page := c.page(c.reply.Complain)
+	for line := range strings.Lines(fmt.Sprintf(format, args...)) {
+		page.Line(view.Bad.Of(strings.TrimSuffix(line, "\n")))
+	}
+}
+
+func (c conversation) fail(err *run.Error) {
+	if err.Record.Message != "" {
+		c.complain("statamcp: %v", err)
+	}
+	for _, finding := range err.Findings {
+		c.complain("  %s", finding)
+	}
+	switch err.Record.Type {
+	case run.InvalidArguments:
+		c.reply.Exit(rcSyntax)
+	case run.FileNotFound:
+		c.reply.Exit(rcNotFound)
+	case run.SecurityBlock:
+		c.reply.Exit(rcNotAllowed)
+	case run.EvidenceError, run.StataNotStarted:
+		c.reply.Exit(rcCannotWrite)
+	case run.Cancelled, run.TimedOut:
+		c.reply.Exit(rcBreak)
+	default:
+		c.reply.Exit(rcCheckFailed)
+	}
+}

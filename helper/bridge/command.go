@@ -1,0 +1,133 @@
+package bridge
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/statamcp/statamcp/helper/dofile"
+	"github.com/statamcp/statamcp/helper/exchange"
+	"github.com/statamcp/statamcp/helper/run"
+	"github.com/statamcp/statamcp/helper/view"
+	"github.com/statamcp/statamcp/snapshot"
+)
+
+// Call is a command that was typed after statamcp, in Stata's syntax.
+type Call struct {
+	Name       string
+	Args       []string
+	Options    []dofile.Option
+	WorkingDir string
+	Origin     run.Origin
+	Page       *view.Page
+
+	conversation conversation
+	lines        []string
+	asked        bool
+}
+
+// ErrNobodyToAsk means that no person is there to answer a question.
+var ErrNobodyToAsk = errors.New("this needs a person's answer: run it in a terminal or in Stata's own window")
+
+// errAsking unwinds a command so that the ado can put its question.
+var errAsking = errors.New("waiting for an answer")
+
+func (c conversation) command(ctx context.Context, commands func(context.Context, *Call) error, name, text string) error {
+	main, options := dofile.SplitOptions(text)
+	call := &Call{
+		Name: name, Args: run.Job{Arguments: main}.ArgumentList(), Options: dofile.Options(options),
+		WorkingDir: c.workingDir, Origin: c.origin, conversation: c,
+	}
+	call.Page = c.page(func(line string) { call.lines = append(call.lines, line) })
+	err := commands(ctx, call)
+	for _, line := range call.lines {
+		c.reply.Say(line)
+	}
+	if errors.Is(err, errAsking) {
+		c.reply.Set("action", "ask")
+		return nil
+	}
+	c.reply.Exit(0)
+	return err
+}
+
+// Ask puts one question to the person at Stata. The command is run twice: once
+// to ask, and once with the answer, which counts only if the command has printed
+// the same again. So a command changes nothing before it asks.
+func (c *Call) Ask(question string) (string, error) {
+	fields := c.conversation.request.Fields
+	if fields["mode"] == "batch" || c.Origin.Channel != "" || c.asked {
+		return "", ErrNobodyToAsk
+	}
+	c.asked = true
+	c.Page.Line(view.Strong.Of(question))
+	shown := snapshot.Sum([]byte(strings.Join(c.lines, "\n"))).String()
+	if fields["event"] == exchange.EventAnswered && fields["token"] == shown {
+		c.lines = nil
+		return strings.TrimSpace(fields["answer"]), nil
+	}
+	c.conversation.reply.Set("token", shown)
+	return "", errAsking
+}
+
+// Return sets r() from a command's JSON result: its numbers and strings by
+// name, those of an object as object_name, and the length of a list as N_list.
+func (c *Call) Return(result any) error {
+	encoded, err := json.Marshal(result)
+	if err != nil {
+		return err
+	}
+	var value any
+	if err := json.Unmarshal(encoded, &value); err != nil {
+		return err
+	}
+	c.conversation.reply.Macro("command", c.Name)
+	if object, ok := value.(map[string]any); ok {
+		post(c.conversation.reply, "", object)
+	}
+	return nil
+}
+
+func post(reply *exchange.Reply, prefix string, object map[string]any) {
+	const longestName, longestMacro = 30, 100_000
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		name := prefix + key
+		if valid, _ := dofile.Name(name); valid != name || name == "" || len(name) > longestName {
+			continue
+		}
+		switch v := object[key].(type) {
+		case float64:
+			reply.Scalar(name, v)
+		case bool:
+			reply.Scalar(name, map[bool]float64{true: 1}[v])
+		case string:
+			if len(v) <= longestMacro {
+				reply.Macro(name, v)
+			}
+		case []any:
+			reply.Scalar("N_"+name, float64(len(v)))
+			if ids := runIDs(v); ids != "" && len(ids) <= longestMacro {
+				reply.Macro(name, ids)
+			}
+		case map[string]any:
+			if prefix == "" {
+				post(reply, name+"_", v)
+			}
+		}
+	}
+}
+
+// runIDs gives a list of runs as words that foreach can loop over.
+func runIDs(list []any) string {
+	var ids []string
+	for _, item := range list {
+		object, _ := item.(map[string]any)
+		if id, ok := object["run_id"].(string); ok {
+			ids = append(ids, id)
+		}
+	}
+	return strings.Join(ids, " ")
+}

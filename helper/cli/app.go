@@ -1,0 +1,226 @@
+// Package cli is the door from a terminal. Its commands are also what the ado
+// runs, so each is written once, against an invocation.
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/helper/bridge"
+	"github.com/statamcp/statamcp/helper/run"
+	"github.com/statamcp/statamcp/helper/view"
+)
+
+// command is one word after statamcp.
+type command struct {
+	name, summary string
+	// args shows the arguments in help. minArgs and maxArgs bound their number;
+	// a negative maxArgs means any.
+	args             string
+	minArgs, maxArgs int
+	// flags come on top of --json and --root, which every command has.
+	flags []cli.Flag
+	// forAgents allows the command inside an agent's run. Only commands that
+	// write nothing and show no data may have it.
+	forAgents bool
+	// passesArgs keeps whatever follows the first argument from being read as flags.
+	passesArgs bool
+	hidden     bool
+	run        func(*invocation) error
+}
+
+const exitCodes = `Exit codes: 0 success; 1 the do-file or a check failed; 2 usage; 3 blocked;
+4 evidence could not be written or Stata could not start; 124 timeout; 130 interrupted.`
+
+// exitCode is the one table from errors to exit codes.
+func exitCode(err error) int {
+	if err == nil {
+		return 0
+	}
+	switch run.AsError(err).Record.Type {
+	case run.InvalidArguments, run.FileNotFound:
+		return 2
+	case run.SecurityBlock:
+		return 3
+	case run.EvidenceError, run.StataNotStarted:
+		return 4
+	case run.TimedOut:
+		return 124
+	case run.Cancelled:
+		return 130
+	}
+	return 1
+}
+
+// Main runs a command line and returns the exit code.
+func Main(args []string) int {
+	ctx := context.Background()
+	// The ado waits for this twice in each run, so it skips all that follows.
+	if len(args) == 2 && args[0] == "bridge" {
+		return exitCode(stataDoor().Serve(ctx, args[1]))
+	}
+	stdout := bufio.NewWriter(os.Stdout)
+	door := terminal(stdout)
+	var err error
+	if door.workingDir, err = os.Getwd(); err == nil {
+		err = execute(ctx, door, args)
+	}
+	if err = cmp.Or(err, stdout.Flush()); err != nil {
+		stdout.Flush()
+		report(door.notices, run.AsError(err))
+	}
+	return exitCode(err)
+}
+
+func terminal(stdout *bufio.Writer) door {
+	d := door{
+		out: stdout, flush: stdout.Flush,
+		page: terminalPage(stdout, os.Stdout), notices: terminalPage(os.Stderr, os.Stderr),
+		origin:   run.Origin{Channel: os.Getenv(run.ChannelVariable)},
+		attended: isTerminal(os.Stdin) && (isTerminal(os.Stdout) || isTerminal(os.Stderr)),
+	}
+	if isTerminal(os.Stderr) {
+		d.progress = os.Stderr
+	}
+	d.ask = func(question string) (string, error) {
+		if !d.attended {
+			return "", bridge.ErrNobodyToAsk
+		}
+		stdout.Flush()
+		fmt.Fprint(os.Stderr, question, " ")
+		answer, err := bufio.NewReader(os.Stdin).ReadString('\n')
+		if err == io.EOF {
+			err = nil
+		}
+		return strings.TrimSpace(answer), err
+	}
+	return d
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func terminalPage(w io.Writer, f *os.File) *view.Page {
+	width, _, err := term.GetSize(int(f.Fd()))
+	// Of Windows' consoles, only Windows Terminal shows colour without being asked.
+	colour := err == nil && os.Getenv("NO_COLOR") == "" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
+	return view.Terminal(w, cmp.Or(max(width, 0), 100), colour)
+}
+
+func report(page *view.Page, err *run.Error) {
+	if err.Record.Message != "" {
+		page.Text("statamcp: " + err.Record.Message)
+	}
+	for _, finding := range err.Findings {
+		page.Line("  ", finding)
+	}
+}
+
+// execute runs one command line through a door.
+func execute(ctx context.Context, d door, args []string) error {
+	app := &cli.App{
+		Name: "statamcp", Usage: "run Stata do-files from a stored copy, and keep a record of every run",
+		Description: exitCodes, Writer: d.out, ErrWriter: io.Discard,
+		DisableSliceFlagSeparator: true, HideVersion: true,
+		ExitErrHandler: func(*cli.Context, error) {},
+		OnUsageError:   usageHandler,
+	}
+	if len(args) > 0 && (args[0] == "--version" || args[0] == "-v") {
+		args = []string{"version"}
+	}
+	known := len(args) == 0 || args[0] == "help" || strings.HasPrefix(args[0], "-")
+	for _, c := range commands() {
+		app.Commands = append(app.Commands, c.bind(d))
+		if len(args) > 0 && args[0] == c.name {
+			known = true
+			if !c.passesArgs {
+				args = append([]string{c.name}, flagsFirst(c.allFlags(), args[1:])...)
+			}
+		}
+	}
+	if !known {
+		return usageError("there is no command %q: see statamcp help", args[0])
+	}
+	return app.RunContext(ctx, append([]string{app.Name}, args...))
+}
+
+func usageHandler(c *cli.Context, err error, _ bool) error {
+	return usageError("%v: see %s --help", err, c.Command.HelpName)
+}
+
+func (c command) allFlags() []cli.Flag {
+	return append(slices.Clone(c.flags),
+		&cli.StringFlag{Name: "root", Usage: "use the project at `FOLDER`"},
+		&cli.BoolFlag{Name: "json", Usage: "print the result as JSON"},
+	)
+}
+
+func (c command) bind(d door) *cli.Command {
+	return &cli.Command{
+		Name: c.name, Usage: c.summary, ArgsUsage: c.args, Hidden: c.hidden, Flags: c.allFlags(),
+		HideHelpCommand: true, OnUsageError: usageHandler,
+		Action: func(flags *cli.Context) error {
+			in := &invocation{door: d, flags: flags, args: flags.Args().Slice(), ctx: flags.Context}
+			if n := len(in.args); n < c.minArgs || c.maxArgs >= 0 && n > c.maxArgs {
+				return usageError("expected: %s", strings.TrimSpace("statamcp "+c.name+" "+c.args))
+			}
+			if !c.forAgents && in.insideAgentRun() {
+				return run.Errorf(run.SecurityBlock, "statamcp %s is for people, and is refused inside an agent's run: ask the researcher to type it", c.name)
+			}
+			return c.run(in)
+		},
+	}
+}
+
+func (in *invocation) insideAgentRun() bool {
+	folder, _ := in.folder()
+	parent := in.origin.Parent(folder.Root)
+	return parent != nil && parent.Policy == audit.PolicyAgent
+}
+
+// flagsFirst moves flags ahead of arguments, where urfave/cli looks for them.
+func flagsFirst(known []cli.Flag, args []string) []string {
+	var flags, rest []string
+	for i := 0; i < len(args); i++ {
+		switch arg := args[i]; {
+		case arg == "--":
+			rest, i = append(rest, args[i+1:]...), len(args)
+		case len(arg) < 2 || arg[0] != '-':
+			rest = append(rest, arg)
+		default:
+			flags = append(flags, arg)
+			if flag := findFlag(known, arg); flag != nil && takesValue(flag) && !strings.Contains(arg, "=") {
+				if i++; i == len(args) {
+					return flags // the parser names the missing value
+				}
+				flags = append(flags, args[i])
+			}
+		}
+	}
+	return slices.Concat(flags, []string{"--"}, rest)
+}
+
+// findFlag returns the flag that an argument such as --name or -name=value sets.
+func findFlag(known []cli.Flag, arg string) cli.Flag {
+	name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
+	i := slices.IndexFunc(known, func(f cli.Flag) bool { return slices.Contains(f.Names(), name) })
+	if i < 0 || !strings.HasPrefix(arg, "-") {
+		return nil
+	}
+	return known[i]
+}
+
+func takesValue(flag cli.Flag) bool {
+	described, ok := flag.(cli.DocGenerationFlag)
+	return ok && described.TakesValue()
+}

@@ -1,0 +1,172 @@
+package mcpserver
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/statamcp/statamcp/helper/run"
+)
+
+const (
+	// defaultWait is short of the minute after which clients give up on a call.
+	defaultWait = 45 * time.Second
+	// maxJobs bounds the runs under way or queued; keptJobs, the results remembered.
+	maxJobs  = 1000
+	keptJobs = 100
+)
+
+var errClosing = run.Errorf(run.Cancelled, "the server was shut down or its client went away")
+
+// job is a run that may outlive the call that began it.
+type job struct {
+	run     *run.Run
+	session string
+	cancel  context.CancelCauseFunc
+	done    chan struct{}
+	result  run.Result // set before done closes
+}
+
+// jobs tracks the calls and runs under way, so that each gets its end recorded.
+type jobs struct {
+	mutex          sync.Mutex
+	closed         bool
+	running, ended []*job
+	busy           sync.WaitGroup
+}
+
+func (js *jobs) enter() bool {
+	js.mutex.Lock()
+	defer js.mutex.Unlock()
+	if !js.closed {
+		js.busy.Add(1)
+	}
+	return !js.closed
+}
+
+func (js *jobs) leave() { js.busy.Done() }
+
+func (js *jobs) close() {
+	js.mutex.Lock()
+	js.closed = true
+	for _, j := range js.running {
+		j.cancel(errClosing)
+	}
+	js.mutex.Unlock()
+	js.busy.Wait()
+}
+
+// find returns the jobs that match, oldest first, running ones after ended ones.
+func (js *jobs) find(match func(*job) bool) []*job {
+	js.mutex.Lock()
+	defer js.mutex.Unlock()
+	return slices.DeleteFunc(slices.Concat(js.ended, js.running), func(j *job) bool { return !match(j) })
+}
+
+// launch takes the call's run over and runs it in the background.
+func (c *call) launch(work run.Job) (*job, error) {
+	js := &c.jobs
+	js.mutex.Lock()
+	defer js.mutex.Unlock()
+	if js.closed || len(js.running) >= maxJobs {
+		c.executed = false
+		if js.closed {
+			return nil, errClosing
+		}
+		return nil, fmt.Errorf("%d runs are under way or queued, which is the limit: wait for some, or cancel them", maxJobs)
+	}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	j := &job{run: c.run, session: work.Session, cancel: cancel, done: make(chan struct{})}
+	js.running = append(js.running, j)
+	c.run.TakeOver()
+	js.busy.Go(func() {
+		defer cancel(nil)
+		j.result = c.Runner.Do(ctx, c.run, c.settings, work)
+		js.mutex.Lock()
+		defer js.mutex.Unlock()
+		js.running = slices.DeleteFunc(js.running, func(other *job) bool { return other == j })
+		js.ended = append(slices.Delete(js.ended, 0, max(len(js.ended)-keptJobs+1, 0)), j)
+		close(j.done)
+	})
+	return j, nil
+}
+
+// runAndWait is the whole of a tool that runs code. Cancelling the call cancels the run.
+func (c *call) runAndWait(ctx context.Context, work run.Job, wait time.Duration) (run.Result, error) {
+	j, err := c.launch(work)
+	if err != nil {
+		return run.Result{}, err
+	}
+	result, err := c.await(ctx, j, wait)
+	if err != nil {
+		return j.stop("the client cancelled the call or went away"), nil
+	}
+	return result, nil
+}
+
+// stop cancels the job and returns how it ended, which may be otherwise.
+func (j *job) stop(why string) run.Result {
+	j.cancel(run.Errorf(run.Cancelled, "Stata was stopped, because %s", why))
+	<-j.done
+	return j.result
+}
+
+// await returns the job's result, or its progress once wait has passed.
+func (c *call) await(ctx context.Context, j *job, wait time.Duration) (run.Result, error) {
+	select {
+	case <-j.done:
+		return j.result, nil
+	default:
+	}
+	deadline, ticks := time.After(wait), time.NewTicker(time.Second)
+	defer ticks.Stop()
+	for {
+		select {
+		case <-j.done:
+			return j.result, nil
+		case <-ctx.Done():
+			return run.Result{}, ctx.Err()
+		case <-ticks.C:
+			c.notifyProgress(ctx, j)
+		case <-deadline:
+			progress := j.run.Progress()
+			progress.Notes = []string{"The run goes on. Call stata_run with this run_id to wait for it or cancel it."}
+			if why := c.Runner.Waiting(); why != "" && progress.LogFilePath.Text == "" {
+				progress.Notes = append(progress.Notes, why)
+			}
+			return progress, nil
+		}
+	}
+}
+
+func (c *call) notifyProgress(ctx context.Context, j *job) {
+	meta := c.request.Params.Meta
+	if meta == nil || meta.ProgressToken == nil {
+		return
+	}
+	message := "running"
+	if output := strings.TrimSpace(j.run.Progress().Output); output != "" && !c.restricted {
+		message = clip(output[strings.LastIndexByte(output, '\n')+1:], 200)
+	}
+	// A client that cannot take progress still gets its result.
+	_ = c.mcp.SendNotificationToClient(ctx, string(mcp.MethodNotificationProgress), map[string]any{
+		"progressToken": meta.ProgressToken, "progress": time.Since(j.run.Start.Timestamp.Time).Seconds(), "message": message,
+	})
+}
+
+// seconds converts an optional argument, which may be at most a year.
+func seconds(name string, value *float64, usual time.Duration) (time.Duration, error) {
+	const year = 366 * 24 * 3600
+	if value == nil {
+		return usual, nil
+	}
+	if *value < 0 || *value > year {
+		return 0, run.Errorf(run.InvalidArguments, "%s is a number of seconds from 0 to %d", name, year)
+	}
+	return time.Duration(*value * float64(time.Second)), nil
+}

@@ -1,0 +1,81 @@
+// Package mcpserver is the door for AI agents: MCP on standard input or on
+// loopback HTTP. Every call is audited, and every run has the agent policy.
+package mcpserver
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/statamcp/statamcp/ado"
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/helper/run"
+	"github.com/statamcp/statamcp/helper/settings"
+)
+
+const instructions = `Runs Stata for one research project. Every call is recorded in a ledger that the researcher reads.
+- Look at data with get_data_info and at a command's syntax with help; neither starts Stata.
+- Run a do-file or inline code with stata_do. Each call gets a new Stata unless it names a session, which keeps data, globals and estimates (not locals or tempfiles).
+- Only status "completed" means success. After "running", call stata_run to wait or cancel. On "failed", error gives the file and line; read_log has the rest.
+- "blocked" means that the guard refused a command that could do damage. Change the code as the finding says, or ask the researcher to run: statamcp allow FILE. Do not work around it.
+- audit_history shows what you and the researcher have run.`
+
+// Options configure a server.
+type Options struct {
+	Folder audit.Folder
+	// Settings is called for each tool call, so a change applies at once.
+	Settings func() (settings.Settings, error)
+	Runner   *run.Runner
+	// Unsafe adds the tools that change the user's Stata.
+	Unsafe bool
+}
+
+// Server serves one project.
+type Server struct {
+	Options
+	mcp   *server.MCPServer
+	tools map[string]tool
+	jobs  jobs
+}
+
+// New returns a server that has not started.
+func New(options Options) *Server { return newServer(options, tools()) }
+
+func newServer(options Options, tools []tool) *Server {
+	s := &Server{Options: options, tools: map[string]tool{}}
+	// The library's own validation stays off: what it rejects would skip the middleware.
+	s.mcp = server.NewMCPServer("statamcp", ado.Version(),
+		server.WithInstructions(instructions),
+		server.WithToolCapabilities(false),
+		server.WithToolHandlerMiddleware(s.audited),
+		server.WithHooks(s.hooks()),
+	)
+	for _, t := range tools {
+		if !t.unsafe || options.Unsafe {
+			s.tools[t.name] = t
+			s.mcp.AddTool(t.definition(), s.dispatch)
+		}
+	}
+	return s
+}
+
+// ServeStdio serves until in ends or ctx is cancelled.
+func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	defer s.close()
+	stdio := server.NewStdioServer(s.mcp)
+	// The most that the library allows. With fewer, waiting calls would hold up a cancel.
+	server.WithWorkerPoolSize(100)(stdio)
+	server.WithQueueSize(1000)(stdio)
+	if err := stdio.Listen(ctx, in, out); !errors.Is(err, context.Canceled) {
+		return err
+	}
+	return nil
+}
+
+// close records the end of every run, and leaves no Stata behind.
+func (s *Server) close() {
+	s.jobs.close()
+	s.Runner.Close()
+}

@@ -1,0 +1,80 @@
+package mcpserver
+
+import (
+	"context"
+	"os"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/helper/project"
+	"github.com/statamcp/statamcp/helper/run"
+)
+
+type doInput struct {
+	DofilePath string   `json:"dofile_path,omitempty" jsonschema:"Do-file in the project, relative to working_dir or the project root. Give this or code."`
+	Code       string   `json:"code,omitempty" jsonschema:"Stata code, run as a do-file."`
+	Args       []string `json:"args,omitempty" jsonschema:"Arguments for the do-file."`
+	WorkingDir string   `json:"working_dir,omitempty" jsonschema:"Folder to run in. Default: the project root, or where the session is."`
+	Session    string   `json:"session,omitempty" jsonschema:"Any name. Calls with the same name share one Stata and its data."`
+	Wait       *float64 `json:"wait,omitempty" jsonschema:"Seconds to wait before answering running. Default 45."`
+	Timeout    *float64 `json:"timeout,omitempty" jsonschema:"Seconds after which Stata is stopped. Default: no limit."`
+
+	LogFileName      string `json:"log_file_name,omitempty" jsonschema:"Name for an extra copy of the log."`
+	IsReplaceLog     *bool  `json:"is_replace_log,omitempty" jsonschema:"Replace that copy (default) or add to it."`
+	ReadLogWhenError bool   `json:"read_log_when_error,omitempty" jsonschema:"Return more of the log after an error."`
+	EnableSMCL       bool   `json:"enable_smcl,omitempty" jsonschema:"Keep an SMCL log too."`
+}
+
+func stataDoTool() tool {
+	return define(about{
+		name: audit.ToolDo, title: "Run Stata code", pathArgument: "dofile_path", openWorld: true,
+		description: "Run a do-file or inline Stata code from a stored copy, and record the run. " +
+			"Returns status, return code, the ends of the log, r() and e(), coefficients and graphs; on an error, its file and line. " +
+			"Put work that should last in a do-file.",
+	}, stataDo)
+}
+
+func stataDo(ctx context.Context, c *call, in doInput) (run.Result, error) {
+	job, err := in.job(c.Folder.Root)
+	wait := defaultWait
+	if err == nil {
+		wait, err = seconds("wait", in.Wait, wait)
+	}
+	if err != nil {
+		c.executed = false
+		return run.Result{}, err
+	}
+	result, err := c.runAndWait(ctx, job, wait)
+	if in.ReadLogWhenError && result.Error != nil {
+		result.Excerpt(2 * run.OutputLimit)
+	}
+	return result, err
+}
+
+func (in doInput) job(root string) (job run.Job, err error) {
+	job = run.Job{
+		Session: in.Session, Graphs: true, SMCL: in.EnableSMCL,
+		LogCopy: in.LogFileName, AppendLog: in.IsReplaceLog != nil && !*in.IsReplaceLog,
+	}
+	dir := root
+	if in.WorkingDir != "" {
+		dir = project.Locate(root, in.WorkingDir)
+		job.WorkingDir = dir
+	}
+	switch {
+	case (in.DofilePath == "") == (in.Code == ""):
+		return job, run.Errorf(run.InvalidArguments, "give either dofile_path or code")
+	case in.Code != "":
+		job.Code = []byte(in.Code)
+	default:
+		// Agents write paths from the root as often as from the working directory.
+		job.Path = run.ResolveDoFile(dir, in.DofilePath)
+		if _, err := os.Stat(job.Path); err != nil {
+			job.Path = run.ResolveDoFile(root, in.DofilePath)
+		}
+	}
+	if job.Arguments, err = run.QuoteArguments(in.Args); err != nil {
+		return job, err
+	}
+	job.Timeout, err = seconds("timeout", in.Timeout, 0)
+	return job, err
+}

@@ -1,0 +1,90 @@
+package mcpserver
+
+import (
+	"context"
+	"slices"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/audit/query"
+	"github.com/statamcp/statamcp/helper/run"
+)
+
+type runInput struct {
+	RunID   string   `json:"run_id,omitempty" jsonschema:"A run that answered running. Give this or session."`
+	Session string   `json:"session,omitempty" jsonschema:"A session; wait and cancel apply to its latest run."`
+	Action  string   `json:"action,omitempty" jsonschema:"Default wait. Cancelling a run in a session loses the session's state."`
+	Wait    *float64 `json:"wait,omitempty" jsonschema:"Seconds to wait before answering running. Default 45."`
+}
+
+func stataRunTool() tool {
+	return define(about{
+		name: "stata_run", title: "Wait for or stop a Stata run",
+		description: "Wait for or cancel a run that stata_do left running, or close a session to free its Stata. Returns the run's result.",
+		enums:       map[string][]any{"action": {"wait", "cancel", "close"}},
+	}, stataRun)
+}
+
+func stataRun(ctx context.Context, c *call, in runInput) (run.Result, error) {
+	wait, err := seconds("wait", in.Wait, defaultWait)
+	switch {
+	case err != nil:
+		return run.Result{}, err
+	case in.RunID == "" && in.Session == "", in.Action == "close" && in.Session == "":
+		return run.Result{}, run.Errorf(run.InvalidArguments, "give run_id or session; close needs session")
+	}
+	matches := c.jobs.find(func(j *job) bool {
+		if in.RunID != "" && in.Action != "close" {
+			return j.run.ID().String() == in.RunID
+		}
+		return j.session == in.Session
+	})
+	switch {
+	case in.Action == "close":
+		stopAll(matches, "its session was closed")
+		return c.closeSession(ctx, in.Session)
+	case len(matches) == 0:
+		return c.recorded(in)
+	case in.Action == "cancel":
+		return stopAll(matches, "the agent cancelled the run"), nil
+	}
+	return c.await(ctx, matches[len(matches)-1], wait)
+}
+
+// stopAll stops queued jobs before the ones that they wait for, so that none
+// starts, and returns the result of the latest.
+func stopAll(jobs []*job, why string) (latest run.Result) {
+	for i, j := range slices.Backward(jobs) {
+		if result := j.stop(why); i == len(jobs)-1 {
+			latest = result
+		}
+	}
+	return latest
+}
+
+func (c *call) closeSession(ctx context.Context, name string) (run.Result, error) {
+	existed, err := c.Runner.CloseSession(ctx, name)
+	note := "The session is closed."
+	if !existed {
+		note = "No session of that name was open."
+	}
+	return run.Result{RunID: c.run.ID(), Status: audit.Completed, Session: name, Notes: []string{note}}, err
+}
+
+// recorded answers from the ledger for a run that this server no longer remembers.
+func (c *call) recorded(in runInput) (run.Result, error) {
+	if in.RunID == "" {
+		return run.Result{}, run.Errorf(run.InvalidArguments, "this server has no recent run in session %q: audit_history lists earlier ones", in.Session)
+	}
+	found, err := query.Find(c.Folder, in.RunID)
+	switch {
+	case err != nil:
+		return run.Result{}, run.Errorf(run.InvalidArguments, "%v", err)
+	case found.ID().String() != in.RunID:
+		return run.Result{}, run.Errorf(run.InvalidArguments, "give the full run id, %s", found.ID())
+	case !found.IsDo():
+		return run.Result{}, run.Errorf(run.InvalidArguments, "that call ran no Stata code: audit_history has its details")
+	case found.State == query.Running:
+		return run.Result{}, run.Errorf(run.InvalidArguments, "that run belongs to another process, which alone can wait for it or stop it")
+	}
+	return run.Recorded(c.Folder, found), nil
+}

@@ -1,0 +1,156 @@
+package mcpserver
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/helper/run"
+	"github.com/statamcp/statamcp/helper/settings"
+	"github.com/statamcp/statamcp/snapshot"
+)
+
+// MaxReply bounds a whole reply, images aside: clients refuse much more.
+const MaxReply = 40_000
+
+// about describes a tool to clients.
+type about struct {
+	name, title, description string
+	readOnly, openWorld      bool
+	// unsafe tools exist only under serve --unsafe.
+	unsafe bool
+	// pathArgument is the argument that the ledger gives as the call's source.
+	pathArgument string
+	// enums lists the values of the arguments that take only a few.
+	enums map[string][]any
+}
+
+type tool struct {
+	about
+	input, output *jsonschema.Schema
+	// returnsRun tools give even their errors as a run's result.
+	returnsRun bool
+	handle     func(context.Context, *call) (*mcp.CallToolResult, error)
+}
+
+// call is one audited use of a tool.
+type call struct {
+	*Server
+	run      *run.Run
+	request  mcp.CallToolRequest
+	settings settings.Settings
+	// restricted means that the agent may learn nothing of the project's data.
+	restricted bool
+	// executed is set once the arguments are accepted.
+	executed bool
+	// override, if a handler sets it, is sent in place of the handler's result.
+	override *mcp.CallToolResult
+}
+
+// define makes a tool whose schemas are those of In and Out. In a field of In,
+// omitempty makes the argument optional and the jsonschema tag describes it.
+// The handler's error ends the run; run.Errorf and Run.Block give it a type.
+func define[In, Out any](a about, handler func(context.Context, *call, In) (Out, error)) tool {
+	t := tool{about: a, input: schemaFor[In](), output: schemaFor[Out]()}
+	_, t.returnsRun = any(*new(Out)).(run.Result)
+	for name, property := range t.input.Properties {
+		// Several clients reject a list of types; null is dropped before validation.
+		if len(property.Types) > 0 {
+			property.Type, property.Types = property.Types[len(property.Types)-1], nil
+		}
+		property.Enum = a.enums[name]
+	}
+	validator := sync.OnceValues(func() (*jsonschema.Resolved, error) { return t.input.Resolve(nil) })
+	t.handle = func(ctx context.Context, c *call) (*mcp.CallToolResult, error) {
+		var in In
+		schema, err := validator()
+		if err != nil {
+			return nil, err
+		}
+		if err := bind(c.request.Params.Arguments, schema, &in); err != nil {
+			return nil, run.Errorf(run.InvalidArguments, "the arguments do not fit the input schema of %s: %.500s", a.name, err)
+		}
+		c.executed = true
+		out, err := handler(ctx, c, in)
+		if err != nil || c.override != nil {
+			return c.override, err
+		}
+		if result, isRun := any(out).(run.Result); isRun {
+			return c.runReply(result), nil
+		}
+		return structured(out)
+	}
+	return t
+}
+
+func schemaFor[T any]() *jsonschema.Schema {
+	text := &jsonschema.Schema{Type: "string"}
+	schema, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[audit.RunID](): text, reflect.TypeFor[audit.Time](): text, reflect.TypeFor[snapshot.Digest](): text,
+	}})
+	if err != nil {
+		panic(err) // a type of ours that JSON cannot hold
+	}
+	return schema
+}
+
+func bind(arguments any, schema *jsonschema.Resolved, into any) error {
+	given, isObject := arguments.(map[string]any)
+	if !isObject && arguments != nil {
+		return fmt.Errorf("they must be an object")
+	}
+	// Clients send null for an optional argument that they leave out.
+	present := map[string]any{}
+	maps.Copy(present, given)
+	maps.DeleteFunc(present, func(_ string, value any) bool { return value == nil })
+	if err := schema.Validate(present); err != nil {
+		return err
+	}
+	encoded, err := json.Marshal(present)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(encoded, into)
+}
+
+func (t tool) definition() mcp.Tool {
+	input, _ := json.Marshal(t.input) // schemas always marshal
+	definition := mcp.NewToolWithRawSchema(t.name, t.description, input)
+	definition.RawOutputSchema, _ = json.Marshal(t.output)
+	definition.Annotations = mcp.ToolAnnotation{
+		Title: t.title, ReadOnlyHint: new(t.readOnly), DestructiveHint: new(!t.readOnly),
+		IdempotentHint: new(t.readOnly), OpenWorldHint: new(t.openWorld),
+	}
+	return definition
+}
+
+// structured returns value as structured content, with the text copy that
+// clients without it read. It fails past MaxReply; see fits.
+func structured(value any) (*mcp.CallToolResult, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	result := mcp.NewToolResultStructured(value, string(bytes.TrimSpace(text.Bytes())))
+	const envelope = 500
+	if encoded, err := json.Marshal(result); err != nil || len(encoded) > MaxReply-envelope {
+		return nil, fmt.Errorf("the answer is longer than %d bytes: ask for less of it", MaxReply)
+	}
+	return result, nil
+}
+
+// fits reports whether value, escaped and doubled as it is sent, is within MaxReply.
+func fits(value any) bool {
+	_, err := structured(value)
+	return err == nil
+}

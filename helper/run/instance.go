@@ -1,0 +1,267 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/statamcp/statamcp/ado"
+	"github.com/statamcp/statamcp/audit/durable"
+	"github.com/statamcp/statamcp/helper/exchange"
+	"github.com/statamcp/statamcp/helper/project"
+	"github.com/statamcp/statamcp/helper/stata"
+)
+
+const (
+	wrapperName = "statamcp_launch"
+	// startLimit bounds a Stata that hangs on a dialog or a licence server.
+	startLimit = 2 * time.Minute
+	exitLimit  = 2 * time.Second
+)
+
+// Answerer replies to the ado when a launched Stata's own code calls statamcp.
+type Answerer func(ctx context.Context, request exchange.Request, origin Origin) *exchange.Reply
+
+// instance is one launched Stata. The ado in it takes turns with us: it writes
+// request N in the channel folder and waits for reply N.
+type instance struct {
+	dir, channel string
+	installation stata.Installation
+	answer       Answerer
+	process      *stata.Process // nil until the first run
+	log          batchLog
+	turn         int
+	// latest is the last request that Stata made between runs.
+	latest *exchange.Request
+	// keepDir leaves the batch log behind, when the run's own could not be written.
+	keepDir bool
+}
+
+func newInstance(installation stata.Installation, answer Answerer) (*instance, error) {
+	dir, err := os.MkdirTemp("", "statamcp-")
+	if err == nil {
+		dir = project.Resolve(dir)
+		channel := filepath.Join(dir, "channel")
+		err = errors.Join(
+			os.Mkdir(channel, 0o700),
+			os.WriteFile(filepath.Join(channel, "statamcp.ado"), []byte(ado.Program), 0o600),
+			os.WriteFile(filepath.Join(channel, "open"), nil, 0o600),
+		)
+		if err == nil {
+			log := batchLog{wrapper: filepath.Join(dir, wrapperName+".do")}
+			return &instance{dir: dir, channel: channel, installation: installation, answer: answer, log: log}, nil
+		}
+		os.RemoveAll(dir)
+	}
+	return nil, Errorf(StataNotStarted, "Stata needs a folder in %s, which could not be made: %v", os.TempDir(), err)
+}
+
+func (s *instance) requestPath(turn int) string {
+	return filepath.Join(s.channel, fmt.Sprintf("serve-%d.request", turn))
+}
+
+// send answers the next turn, which Stata need not have reached.
+func (s *instance) send(reply *exchange.Reply) error {
+	s.turn++
+	return reply.Send(s.requestPath(s.turn), fmt.Sprintf("serve-%d", s.turn))
+}
+
+func (s *instance) sendExit() error {
+	var reply exchange.Reply
+	reply.Exit(0)
+	return s.send(&reply)
+}
+
+// run has Stata run the plan, and with last also quit after it.
+func (s *instance) run(ctx context.Context, p *Plan, last bool) Ending {
+	var reply exchange.Reply
+	if err := p.Instruct(&reply, false); err != nil {
+		return Ending{Cause: err}
+	}
+	log, err := p.createLog()
+	if err != nil {
+		return Ending{Cause: err}
+	}
+	mark := "statamcp:" + p.run.ID().Short()
+	reply.Set("mark", mark)
+	s.log.follow(mark, log)
+
+	cause := s.begin(p, &reply, last)
+	if cause == nil {
+		cause = s.watch(ctx, last)
+	}
+	ending := Ending{Stata: s.latest, Cause: cause, LogComplete: s.log.finish()}
+	if err := log.seal(p); err != nil {
+		ending.LogComplete, s.keepDir = false, true
+		p.note(fmt.Sprintf("The log could not be written whole: %v. Stata's own is in %s.", err, s.dir))
+	}
+	// Children that were cut off with their Stata end as their parent does.
+	for _, child := range handlesOf(p.run.Folder, s.channel) {
+		if plan, err := Resume(p.run.Folder, child.Start.RunID); err == nil {
+			plan.Conclude(Ending{Stata: s.latest, Cause: cause})
+		}
+	}
+	return ending
+}
+
+func (s *instance) begin(p *Plan, reply *exchange.Reply, last bool) error {
+	r := p.run
+	parent, err := json.Marshal(Parent{Root: r.Folder.Root, CodeRoot: p.Job.CodeRoot, RunID: r.ID(), Policy: r.Start.Policy})
+	if err == nil {
+		err = os.WriteFile(filepath.Join(s.channel, parentName), parent, 0o600)
+	}
+	if err == nil {
+		err = s.send(reply)
+	}
+	if err == nil && last {
+		err = s.sendExit()
+	}
+	if err == nil && s.process == nil {
+		err = s.launch(runtime.GOOS == "windows" && last && p.verdict.Report.NeedsShell)
+	}
+	if err != nil {
+		return Errorf(StataNotStarted, "%v", err)
+	}
+	return nil
+}
+
+// launch starts Stata. A windowed one can use shell, but has no batch log.
+func (s *instance) launch(windowed bool) error {
+	locals := map[string]string{}
+	if windowed {
+		locals["own_log"] = filepath.ToSlash(filepath.Join(s.dir, wrapperName+".log"))
+	}
+	err := os.WriteFile(s.log.wrapper, ado.Launch.With(locals), 0o600)
+	if err == nil {
+		s.process, err = stata.Start(s.installation, stata.Launch{
+			Dir: s.dir, Wrapper: s.log.wrapper, Windowed: windowed,
+			Env: []string{ChannelVariable + "=" + filepath.ToSlash(s.channel)},
+		})
+	}
+	return err
+}
+
+// watch follows Stata until it asks for the next turn or ends, and in that
+// case returns why it ended.
+func (s *instance) watch(ctx context.Context, last bool) error {
+	// Apart from this loop, which a slow reader of the output can hold up.
+	defer context.AfterFunc(ctx, s.process.Stop)()
+	started, flushed := time.Now(), false
+	for {
+		busy := s.log.drain()
+		busy = s.answerNested(ctx) || busy
+		if s.latest == nil && !s.readTurn(1) && time.Since(started) > startLimit {
+			s.process.Stop()
+			return Errorf(StataNotStarted, "Stata started but ran nothing for %s. Open it by hand: a licence dialog or your profile.do may be waiting for an answer", startLimit)
+		}
+		if !last && s.readTurn(s.turn+1) {
+			for s.log.drain() {
+			}
+			if s.log.phase == afterRun || flushed || s.flush() != nil {
+				return nil
+			}
+			flushed = true
+		}
+		// Quick while a short call may end, then rare, so a long job costs nothing.
+		pause := min(max(time.Since(started)/20, time.Millisecond), 50*time.Millisecond)
+		if busy {
+			pause = 0
+		} else if last {
+			pause = max(pause, 10*time.Millisecond)
+		}
+		select {
+		case <-s.process.Done():
+			return s.whyEnded(ctx)
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (s *instance) readTurn(turn int) bool {
+	request, err := exchange.ReadRequest(s.requestPath(turn))
+	if err != nil {
+		return false
+	}
+	s.latest = &request
+	os.Remove(s.requestPath(turn - 1))
+	return true
+}
+
+// flush makes Stata print enough to push the end of a run out of its log's buffer.
+func (s *instance) flush() error {
+	var reply exchange.Reply
+	for range 1024 {
+		reply.Complain(strings.Repeat(".", 70))
+	}
+	reply.Set("action", "wait")
+	return s.send(&reply)
+}
+
+func (s *instance) answerNested(ctx context.Context) (answered bool) {
+	entries, _ := os.ReadDir(s.channel)
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), ".request") || strings.HasPrefix(entry.Name(), "serve-") {
+			continue
+		}
+		request, err := exchange.ReadRequest(filepath.Join(s.channel, entry.Name()))
+		if err != nil || durable.Retry(func() error { return os.Remove(request.Path) }) != nil {
+			continue
+		}
+		reply := s.answer(ctx, request, Origin{Channel: s.channel})
+		if reply.Send(request.Path, request.Fields["nonce"]) != nil {
+			s.process.Stop() // it would wait for ever
+		}
+		answered = true
+	}
+	return answered
+}
+
+func (s *instance) whyEnded(ctx context.Context) error {
+	s.log.drain()
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case s.latest == nil && !s.readTurn(1):
+		silent := errors.New(s.installation.String() + " ended before it ran anything: run `statamcp doctor`")
+		return Errorf(StataNotStarted, "%v", cmp.Or(stata.Diagnose(s.process.Output()), stata.Diagnose(string(s.log.head)), silent))
+	case s.process.Crashed():
+		return Errorf(StataDied, "Stata crashed or was killed before the do-file ended; the log shows how far it got")
+	}
+	return Errorf(StataQuit, "the do-file quit Stata itself, so there is no return code and its success is unknown. Use exit without the STATA option")
+}
+
+func (s *instance) alive() bool {
+	if s.process == nil {
+		return false
+	}
+	select {
+	case <-s.process.Done():
+		return false
+	default:
+		return true
+	}
+}
+
+// close ends Stata, letting it remove its tempfiles if it will.
+func (s *instance) close() {
+	if s.alive() && s.sendExit() == nil {
+		select {
+		case <-s.process.Done():
+		case <-time.After(exitLimit):
+		}
+	}
+	if s.process != nil {
+		s.process.Stop()
+	}
+	s.log.close()
+	if !s.keepDir {
+		os.RemoveAll(s.dir)
+	}
+}

@@ -1,0 +1,148 @@
+package run
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/helper/codetree"
+	"github.com/statamcp/statamcp/helper/dofile"
+	"github.com/statamcp/statamcp/helper/project"
+	"github.com/statamcp/statamcp/helper/settings"
+)
+
+// Job is a do-file to run, and how.
+type Job struct {
+	// Path is the do-file, from ResolveDoFile. It is empty for inline code.
+	Path string
+	// Code is what runs. Where it is nil, Path is read.
+	Code []byte `json:"-"`
+	// Arguments is the text that follows the file's name in Stata; see QuoteArguments.
+	Arguments string
+	NoStop    bool
+	Quiet     bool // run, not do
+	// WorkingDir is resolved. Empty means where the session is, or else the root.
+	WorkingDir string
+	// CodeRoot is the folder whose code is stored, if that is not the project root.
+	CodeRoot string
+	// Generated marks code that statamcp wrote after checks of its own; the
+	// guard's findings in it are recorded as warnings.
+	Generated bool
+
+	// Version and Random put Stata in a recorded state first.
+	Version string
+	Random  *audit.RandomState
+
+	// The rest applies only to a launched Stata.
+	Session string
+	Timeout time.Duration
+	SMCL    bool // keep an SMCL log too
+	Graphs  bool // keep the graphs that the code makes
+	// LogCopy names an extra copy of the log; AppendLog adds to an earlier copy.
+	LogCopy   string
+	AppendLog bool
+	// Output receives the log as it grows.
+	Output io.Writer `json:"-"`
+}
+
+// ResolveDoFile finds the file that Stata's do would run for typed, in dir.
+func ResolveDoFile(dir, typed string) string {
+	if !strings.Contains(typed[strings.LastIndexAny(typed, `/\`)+1:], ".") {
+		typed += ".do"
+	}
+	path := project.Locate(dir, typed)
+	if _, err := os.Stat(path); err != nil && strings.Contains(typed, `\`) {
+		return project.Locate(dir, strings.ReplaceAll(typed, `\`, "/"))
+	}
+	return path
+}
+
+// maxArguments keeps the arguments whole in the ledger, so a replay can use them.
+const maxArguments = audit.MaxText
+
+// QuoteArguments writes args so that a do-file receives each as one argument.
+func QuoteArguments(args []string) (string, error) {
+	quoted := make([]string, len(args))
+	for i, arg := range args {
+		switch {
+		case strings.ContainsAny(arg, "\r\n\x00") || strings.Contains(arg+`"`, "`\"") || strings.Contains(arg, `"'`):
+			return "", Errorf(InvalidArguments, "argument %d holds a line break or half of a compound quote, "+
+				"which Stata cannot pass to a do-file: put that text in a file and pass the file's name", i+1)
+		case strings.Contains(arg, `"`):
+			quoted[i] = "`\"" + arg + `"'`
+		case arg == "" || strings.ContainsAny(arg, " \t,()[]{}`'$;/*"):
+			quoted[i] = `"` + arg + `"`
+		default:
+			quoted[i] = arg
+		}
+	}
+	return strings.Join(quoted, " "), nil
+}
+
+// ArgumentList gives the arguments as the do-file receives them.
+func (j Job) ArgumentList() []string {
+	args := dofile.Words(j.Arguments)
+	for i := range args {
+		args[i] = dofile.Unquote(args[i])
+	}
+	return args
+}
+
+// source names the job's code in the ledger.
+func (j Job) source() string { return cmp.Or(j.Path, audit.InlineSource) }
+
+// entry is where the guard takes the code to lie.
+func (j Job) entry() string { return cmp.Or(j.Path, filepath.Join(j.CodeRoot, audit.InlineSource)) }
+
+// Load checks the job's paths and reads its code, once: the guard, the digest
+// and the snapshot all use those bytes.
+func (r *Run) Load(s settings.Settings, job Job) (Job, error) {
+	r.trace.Stage("read")
+	job.CodeRoot = cmp.Or(job.CodeRoot, r.Folder.Root)
+	for _, path := range []string{job.Path, job.WorkingDir} {
+		if path != "" && !project.Within(job.CodeRoot, path) {
+			if err := r.Confine(CodeBoundary, s, path); err != nil {
+				return job, err
+			}
+		}
+	}
+	if err := job.validate(); err != nil || job.Code != nil {
+		return job, err
+	}
+	code, err := ReadDoFile(job.Path)
+	job.Code = code
+	return job, err
+}
+
+// ReadDoFile reads a do-file, or says why it cannot.
+func ReadDoFile(path string) ([]byte, error) {
+	code, err := codetree.ReadFile(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, Errorf(FileNotFound, "file %s not found: check its name and the working directory", path)
+	case err != nil:
+		return nil, Errorf(InvalidArguments, "the do-file cannot be read: %v", err)
+	}
+	return append([]byte{}, code...), nil
+}
+
+func (j Job) validate() error {
+	if len(j.Code) > codetree.MaxFileSize {
+		return Errorf(InvalidArguments, "the code is larger than %d MiB: split it", codetree.MaxFileSize>>20)
+	}
+	if len(j.Arguments) > maxArguments {
+		return Errorf(InvalidArguments, "the arguments are longer than %d KiB: pass the name of a file that holds them", maxArguments>>10)
+	}
+	if j.WorkingDir != "" {
+		if info, err := os.Stat(j.WorkingDir); err != nil || !info.IsDir() {
+			return Errorf(InvalidArguments, "the working directory %s is not a folder: name one that exists", j.WorkingDir)
+		}
+	}
+	return validLogCopy(j.LogCopy)
+}

@@ -1,0 +1,117 @@
+package run
+
+import (
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/audit/query"
+	"github.com/statamcp/statamcp/helper/statalog"
+	"github.com/statamcp/statamcp/snapshot"
+)
+
+// OutputLimit is how much of a log a result holds by default.
+const OutputLimit = 8000
+
+// Result is what the caller of a run is told, through any door.
+type Result struct {
+	RunID          audit.RunID     `json:"run_id,omitzero"`
+	Status         audit.Status    `json:"status"`
+	ReturnCode     *int            `json:"return_code"`
+	SnapshotSHA256 snapshot.Digest `json:"snapshot_sha256,omitzero"`
+	LogFilePath    LogPaths        `json:"log_file_path,omitzero"`
+	Output         string          `json:"output"`
+	Error          *Failure        `json:"error,omitempty"`
+	Findings       []Finding       `json:"findings,omitempty"`
+	Results        *Stored         `json:"results,omitempty"`
+	Graphs         []Graph         `json:"graphs,omitempty"`
+	Session        string          `json:"session,omitempty"`
+	NoStop         bool            `json:"nostop,omitempty"`
+	Notes          []string        `json:"notes,omitempty"`
+}
+
+// LogPaths says where a run's logs are.
+type LogPaths struct {
+	Text string `json:"text,omitempty"`
+	SMCL string `json:"smcl,omitempty"`
+	Copy string `json:"copy,omitempty"`
+}
+
+// Failure is an Error as results give it.
+type Failure struct {
+	audit.Error
+	Command string `json:"command,omitempty"`
+}
+
+// Refused is the result of a call that ended with err before any code ran.
+func Refused(id audit.RunID, err error) Result {
+	result := Result{RunID: id}
+	result.fail(err)
+	return result
+}
+
+// Progress is the result of a run that has not ended, with its latest output.
+func (r *Run) Progress() Result {
+	result := Result{RunID: r.ID(), Status: query.Running, Session: r.Start.Session}
+	log := r.Folder.TextLog(r.ID())
+	if output, err := statalog.Tail(log, 40, OutputLimit); err == nil {
+		result.Output, result.LogFilePath.Text = output, log
+	}
+	return result
+}
+
+func (res *Result) fail(err error) {
+	failure := AsError(err)
+	res.Status, res.Error = failure.Status(), &Failure{Error: failure.Record, Command: failure.Command}
+	res.Findings = append(res.Findings, failure.Findings...)
+}
+
+func (res *Result) fill(p *Plan, end audit.End, cause error) {
+	res.Status, res.ReturnCode, res.SnapshotSHA256 = audit.Completed, end.Output.ReturnCode, p.Artifacts.SnapshotSHA256
+	if cause != nil {
+		res.fail(cause)
+	}
+	res.LogFilePath = LogPaths{Text: p.Artifacts.TextLogPath, SMCL: p.Artifacts.SMCLLogPath}
+	if res.LogFilePath.Text != "" && p.Job.LogCopy != "" {
+		res.LogFilePath.Copy = p.logCopyPath()
+	}
+	if complete := p.Artifacts.LogComplete; end.Output.ReturnCode != nil && !*complete {
+		p.note("The run's log is incomplete: the do-file closed it, or it could not be opened.")
+	}
+	res.Notes = p.Notes
+	res.Excerpt(OutputLimit)
+}
+
+// Excerpt sets Output to at most limit bytes from the head and tail of the log.
+func (res *Result) Excerpt(limit int) {
+	excerpt, _ := statalog.Excerpt(res.LogFilePath.Text, limit)
+	res.Output = excerpt.String()
+}
+
+// Restricted returns only what an agent may know in a project with restricted
+// data: nothing that Stata printed, computed or drew.
+func (res Result) Restricted() Result {
+	res.Output, res.LogFilePath, res.Results, res.Graphs = "", LogPaths{}, nil, nil
+	if res.Error != nil && res.Error.Type == StataError {
+		located := res.Error.Error
+		located.Message = "Stata stopped with an error; its message is withheld"
+		res.Error = &Failure{Error: located}
+	}
+	res.Notes = append([]string{"This project's data is restricted: output, results and graphs are withheld."}, res.Notes...)
+	return res
+}
+
+// Recorded is the result of a run as far as the ledger holds it.
+func Recorded(folder audit.Folder, recorded query.Run) Result {
+	result := Result{
+		RunID: recorded.ID(), Status: recorded.State, ReturnCode: recorded.ReturnCode(), SnapshotSHA256: recorded.Snapshot(),
+		Session: recorded.Start.Session, NoStop: recorded.Start.NoStop,
+	}
+	if recorded.End == nil {
+		result.Notes = []string{query.ExplainNoOutcome(recorded.Start)}
+	} else if recorded.End.Error != nil {
+		result.Error = &Failure{Error: *recorded.End.Error}
+	}
+	if log := recorded.Artifacts().TextLogPath; log != "" {
+		result.LogFilePath.Text = folder.Path(query.LogFile(log))
+		result.Excerpt(OutputLimit)
+	}
+	return result
+}

@@ -1,0 +1,118 @@
+// Package run is the one audited pipeline behind all three doors.
+//
+// Begin records that a call started and Finish records how it ended, once.
+// Between them a do-file is read, checked and stored (Prepare), run by Stata,
+// and its outcome collected (Conclude). A Runner does all of that in a Stata
+// that it launches; the bridge does it in a person's Stata. Every step fails
+// closed: without its evidence, Stata does not start.
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/user"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/audit/debug"
+	"github.com/statamcp/statamcp/audit/process"
+)
+
+// Run is a call whose started event is durable.
+type Run struct {
+	Folder audit.Folder
+	Start  audit.Start
+	// CreatedFolder reports that this run made the project's .statamcp folder.
+	CreatedFolder bool
+
+	securityIDs []string
+	trace       *debug.Trace
+	takenOver   atomic.Bool
+	finished    atomic.Bool
+}
+
+var account = sync.OnceValue(func() string {
+	// Without cgo, an account in a network directory is known only to the environment.
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"))
+})
+
+// Begin records the start of a call. The caller gives the tool and what only
+// the door knows; Begin adds the id, time, account and host.
+func Begin(folder audit.Folder, start audit.Start) (*Run, error) {
+	start.Timestamp = audit.Now()
+	start.RunID = audit.NewRunID(start.Timestamp.Time)
+	start.SourceReference = cmp.Or(start.SourceReference, start.Tool)
+	start.User = account()
+	start.Host, _ = os.Hostname()
+	start.Process = cmp.Or(start.Process, process.Self())
+
+	created, err := folder.Init()
+	if err == nil {
+		err = folder.AppendStart(start)
+	}
+	if err != nil {
+		return nil, Errorf(EvidenceError, "nothing was run, because the start could not be recorded: %v. %s", err, checkFolder(folder))
+	}
+	return &Run{Folder: folder, Start: start, CreatedFolder: created, trace: debug.Start(folder, start.RunID, start.Tool)}, nil
+}
+
+// ID is the run's id.
+func (r *Run) ID() audit.RunID { return r.Start.RunID }
+
+// ErrFinished is what every Finish after the first returns.
+var ErrFinished = errors.New("the run has already been finished")
+
+// Finish records the end of the call: completed if cause is nil, else as cause
+// says. end holds whatever more is known.
+func (r *Run) Finish(end audit.End, cause error) error {
+	if r.finished.Swap(true) {
+		return ErrFinished
+	}
+	end.Header = audit.Header{RunID: r.ID(), Event: audit.Completed, Tool: r.Start.Tool, Timestamp: audit.Now()}
+	// A clock that was set back must not give a negative duration.
+	end.DurationMS = float64(max(time.Since(r.Start.Timestamp.Time).Microseconds(), 0)) / 1000
+	end.SecurityEventIDs = r.securityIDs
+	if cause != nil {
+		failure := AsError(cause)
+		end.Event, end.Error = failure.Status(), &failure.Record
+		end.Executed = end.Executed && end.Event != audit.Blocked
+	}
+	r.trace.Stage("finish")
+	defer r.trace.End(end.Event)
+	if err := r.Folder.AppendEnd(end); err != nil {
+		return Errorf(EvidenceError, "run %s ended as %s, but that could not be recorded: %v. Its files were kept, and it will show as having no outcome. %s",
+			r.ID(), end.Event, err, checkFolder(r.Folder))
+	}
+	return nil
+}
+
+// TakeOver makes the caller responsible for Finish, which may then come after
+// the call that began the run has returned.
+func (r *Run) TakeOver() { r.takenOver.Store(true) }
+
+// TakenOver reports whether TakeOver was called.
+func (r *Run) TakenOver() bool { return r.takenOver.Load() }
+
+type contextKey struct{}
+
+// With returns a context that carries r.
+func With(ctx context.Context, r *Run) context.Context {
+	return context.WithValue(ctx, contextKey{}, r)
+}
+
+// From returns the run that ctx carries, or nil.
+func From(ctx context.Context) *Run {
+	r, _ := ctx.Value(contextKey{}).(*Run)
+	return r
+}
+
+func checkFolder(folder audit.Folder) string {
+	return "Check that " + folder.Path() + " can be written and that its disk has room"
+}

@@ -1,0 +1,136 @@
+package run
+
+import (
+	"bufio"
+	"fmt"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/statamcp/statamcp/audit"
+)
+
+// Limits on what is kept of one run.
+const (
+	maxStored       = 500 // scalars and macros, in each of r() and e()
+	maxCoefficients = 1000
+	maxGraphs       = 12
+	maxGraphSize    = 64 << 20
+)
+
+// Stored holds Stata's stored results. A missing value is nil.
+type Stored struct {
+	R            map[string]any `json:"r"`
+	E            map[string]any `json:"e"`
+	Coefficients []Coefficient  `json:"coefficients,omitempty"`
+	// Omitted counts the results and coefficients that are not here.
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// Coefficient is one column of e(b), in the metric that Stata estimates it in.
+type Coefficient struct {
+	Name     string   `json:"name"`
+	Estimate *float64 `json:"b"`
+	StdErr   *float64 `json:"se"`
+	// Statistic is t where the estimation has e(df_r), and otherwise z.
+	Statistic *float64 `json:"statistic"`
+}
+
+// Graph is a graph that a run made. Without a Path it could not be exported.
+type Graph struct {
+	Name   string `json:"name"`
+	Format string `json:"format,omitempty"`
+	Path   string `json:"path,omitempty"`
+}
+
+// collectResults reads what after.do wrote.
+func (p *Plan) collectResults(result *Result) {
+	f, err := os.Open(p.workFile("results"))
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	stored := Stored{R: map[string]any{}, E: map[string]any{}}
+	for lines := bufio.NewScanner(f); lines.Scan(); {
+		kind, rest, _ := strings.Cut(strings.ToValidUTF8(lines.Text(), "\uFFFD"), " ")
+		first, rest, _ := strings.Cut(strings.TrimLeft(rest, " "), " ")
+		second, rest, _ := strings.Cut(strings.TrimLeft(rest, " "), " ")
+		switch kind {
+		case "scalar":
+			stored.set(first, second, parseHex(rest))
+		case "macro":
+			stored.set(first, second, rest)
+		case "coefficients":
+			count, _ := strconv.Atoi(first)
+			stored.Omitted += max(count-maxCoefficients, 0)
+		case "coefficient":
+			stored.Coefficients = append(stored.Coefficients, newCoefficient(rest, parseHex(first), parseHex(second)))
+		case "graph":
+			result.Graphs = append(result.Graphs, p.keepGraph(first, second))
+		}
+	}
+	if len(stored.R)+len(stored.E) > 0 {
+		result.Results = &stored
+		p.attachJSON(audit.AttachedResults, stored)
+	}
+	if len(result.Graphs) > maxGraphs {
+		p.note(fmt.Sprintf("Only %d of the %d graphs were kept; use graph export for the others.", maxGraphs, len(result.Graphs)))
+		result.Graphs = result.Graphs[:maxGraphs]
+	}
+}
+
+func (s *Stored) set(class, name string, value any) {
+	results := s.R
+	if class == "e" {
+		results = s.E
+	}
+	if len(results) < maxStored {
+		results[name] = value
+	} else {
+		s.Omitted++
+	}
+}
+
+func newCoefficient(name string, b, se *float64) Coefficient {
+	c := Coefficient{Name: name, Estimate: b, StdErr: se}
+	if b != nil && se != nil && *se > 0 {
+		c.Statistic = finite(*b / *se)
+	}
+	return c
+}
+
+// parseHex reads Stata's %21x, such as +1.8000000000000X+001. Its exponent is
+// hexadecimal too, and the missing values lie from 2^1023 up.
+func parseHex(text string) *float64 {
+	mantissa, exponent, _ := strings.Cut(strings.TrimSpace(text), "X")
+	power, err := strconv.ParseInt(exponent, 16, 32)
+	if err != nil || len(mantissa) < 2 {
+		return nil
+	}
+	value, err := strconv.ParseFloat(fmt.Sprintf("%s0x%sp%d", mantissa[:1], mantissa[1:], power), 64)
+	if err != nil {
+		return nil
+	}
+	return finite(value)
+}
+
+func finite(value float64) *float64 {
+	if math.Abs(value) < 0x1p1023 {
+		return &value
+	}
+	return nil
+}
+
+func (p *Plan) keepGraph(number, name string) Graph {
+	for _, format := range []string{"png", "svg", "pdf"} {
+		path := p.workFile("graph" + number + "." + format)
+		if info, err := os.Stat(path); err != nil || info.Size() == 0 || info.Size() > maxGraphSize {
+			continue
+		}
+		if data, err := os.ReadFile(path); err == nil {
+			return Graph{Name: name, Format: format, Path: p.attach(audit.Attachment{Kind: audit.AttachedGraph, Name: name, Format: format}, data)}
+		}
+	}
+	return Graph{Name: name}
+}

@@ -1,0 +1,257 @@
+// Package testkit lets tests use statamcp as people and agents do: the built
+// binaries, the ado in the stand-in, and an independent MCP client.
+package testkit
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/helper/project"
+)
+
+// The binaries and the checkout, set by Main.
+var Statamcp, StandIn, Checkout string
+
+// patience ends a test's process that hangs; it times nothing.
+const patience = 5 * time.Minute
+
+// Main builds the binaries and runs the tests. STATAMCP_TEST_BIN names a folder
+// that holds them already.
+func Main(m *testing.M) int {
+	Checkout = project.Resolve(".")
+	for !exists(filepath.Join(Checkout, "go.mod")) && Checkout != filepath.Dir(Checkout) {
+		Checkout = filepath.Dir(Checkout)
+	}
+	dir := os.Getenv("STATAMCP_TEST_BIN")
+	if dir == "" {
+		var err error
+		if dir, err = os.MkdirTemp("", "statamcp-bin-"); err == nil {
+			defer os.RemoveAll(dir)
+			err = Build(dir, "./cmd/statamcp", "./cmd/stata-standin")
+		}
+		if err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 1
+		}
+	}
+	Statamcp, StandIn = Executable(dir, "statamcp"), Executable(dir, "stata-standin")
+	return m.Run()
+}
+
+// Build runs go build in the checkout, into dir.
+func Build(dir string, args ...string) error {
+	cmd := exec.Command("go", append([]string{"build", "-tags=urfave_cli_no_docs", "-ldflags=-s -w", "-o", dir + string(filepath.Separator)}, args...)...)
+	cmd.Dir, cmd.Env = Checkout, append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, output)
+	}
+	return nil
+}
+
+// Executable is the path of a program in dir on this system.
+func Executable(dir, name string) string {
+	if runtime.GOOS == "windows" {
+		name += ".exe"
+	}
+	return filepath.Join(dir, name)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// Environment confines statamcp and the stand-in to a home and a temp folder.
+func Environment(home, temp string) []string {
+	return []string{
+		"HOME=" + home, "USERPROFILE=" + home, "TMPDIR=" + temp, "TMP=" + temp, "TEMP=" + temp,
+		"XDG_CONFIG_HOME=" + filepath.Join(home, ".config"), "XDG_CACHE_HOME=" + filepath.Join(home, ".cache"),
+		"XDG_DATA_HOME=" + filepath.Join(home, ".local", "share"),
+		"APPDATA=" + filepath.Join(home, "AppData", "Roaming"), "LOCALAPPDATA=" + filepath.Join(home, "AppData", "Local"),
+		"STATAMCP_CONFIG_DIR=" + filepath.Join(home, "config"), "STATA_MCP__CWD=", "STATAMCP_CHANNEL=",
+		"STATA_CLI=" + StandIn, "STATAMCP_HELPER=" + Statamcp,
+		"S_ADO=BASE;SITE;.;PERSONAL;PLUS;OLDPLACE;" + filepath.ToSlash(filepath.Join(Checkout, "ado")),
+	}
+}
+
+// Project is a scratch project with a home and a temp folder of its own.
+type Project struct {
+	T                testing.TB
+	Root, Home, Temp string
+	// Env is added to this process's environment; later entries win.
+	Env []string
+}
+
+// NewProject returns a project that holds files, given as name, content, name, content.
+func NewProject(t testing.TB, files ...string) *Project { return NewProjectIn(t, "", files...) }
+
+// NewProjectIn is NewProject with the project, home and temp folders all below
+// a folder of the given name.
+func NewProjectIn(t testing.TB, name string, files ...string) *Project {
+	t.Helper()
+	base := filepath.Join(project.Resolve(t.TempDir()), name)
+	p := &Project{T: t, Root: filepath.Join(base, "project"), Home: filepath.Join(base, "home"), Temp: filepath.Join(base, "tmp")}
+	p.Env = Environment(p.Home, p.Temp)
+	for _, dir := range []string{p.Root, p.Home, p.Temp} {
+		p.Must(os.MkdirAll(dir, 0o755))
+	}
+	for pair := range slices.Chunk(files, 2) {
+		p.Write(pair[0], pair[1])
+	}
+	return p
+}
+
+// Must fails the test on an error.
+func (p *Project) Must(err error) {
+	p.T.Helper()
+	if err != nil {
+		p.T.Fatal(err)
+	}
+}
+
+// Path is a file's path, given absolutely or from the root.
+func (p *Project) Path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(p.Root, name)
+}
+
+// Folder is the project's evidence.
+func (p *Project) Folder() audit.Folder { return audit.Open(p.Root) }
+
+// Write creates or replaces a file, even a read-only one.
+func (p *Project) Write(name, content string) {
+	p.T.Helper()
+	p.Must(os.MkdirAll(filepath.Dir(p.Path(name)), 0o755))
+	os.Remove(p.Path(name))
+	p.Must(os.WriteFile(p.Path(name), []byte(content), 0o644))
+}
+
+// Read returns a file's content.
+func (p *Project) Read(name string) string {
+	p.T.Helper()
+	content, err := os.ReadFile(p.Path(name))
+	p.Must(err)
+	return string(content)
+}
+
+// Exists reports whether there is such a file.
+func (p *Project) Exists(name string) bool { return exists(p.Path(name)) }
+
+// Settings writes the user's settings file.
+func (p *Project) Settings(toml string) {
+	p.Write(filepath.Join(p.Home, "config", "settings.toml"), toml)
+}
+
+// Eventually waits until done is true.
+func (p *Project) Eventually(what string, done func() bool) {
+	p.T.Helper()
+	for start := time.Now(); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Since(start) > patience/4 {
+			p.T.Fatalf("still waiting for %s", what)
+		}
+	}
+}
+
+// Command prepares a program to run in the project.
+func (p *Project) Command(program string, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithCancel(context.Background())
+	if _, isBenchmark := p.T.(*testing.B); !isBenchmark {
+		time.AfterFunc(patience, cancel)
+	}
+	p.T.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir = p.Root
+	cmd.Env = append(cmd.Environ(), p.Env...)
+	return cmd
+}
+
+// Output is what a program gave.
+type Output struct {
+	Stdout, Stderr string
+	Code           int
+}
+
+// Wait runs a command to its end.
+func (p *Project) Wait(cmd *exec.Cmd) Output {
+	p.T.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		p.T.Fatal(err)
+	}
+	return Output{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// Run runs statamcp.
+func (p *Project) Run(args ...string) Output {
+	p.T.Helper()
+	return p.Wait(p.Command(Statamcp, args...))
+}
+
+// Expect runs statamcp and fails the test unless it exits with code.
+func (p *Project) Expect(code int, args ...string) Output {
+	p.T.Helper()
+	out := p.Run(args...)
+	if out.Code != code {
+		p.T.Fatalf("statamcp %q: exit code %d, want %d\n%s%s", args, out.Code, code, out.Stdout, out.Stderr)
+	}
+	return out
+}
+
+// JSON runs a statamcp command with --json, whatever its exit code.
+func (p *Project) JSON(command string, args ...string) Object {
+	p.T.Helper()
+	out := p.Run(append([]string{command, "--json"}, args...)...)
+	var result Object
+	if err := json.Unmarshal([]byte(out.Stdout), &result); err != nil {
+		p.T.Fatalf("statamcp %s %q: %v\n%s%s", command, args, err, out.Stdout, out.Stderr)
+	}
+	return result
+}
+
+// Stata types lines into an interactive stand-in, and returns what it showed.
+func (p *Project) Stata(lines ...string) string {
+	p.T.Helper()
+	cmd := p.Command(StandIn, "-q")
+	cmd.Stdin = strings.NewReader(strings.Join(lines, "\n") + "\nexit, clear STATA\n")
+	out := p.Wait(cmd)
+	return strings.ReplaceAll(out.Stdout+out.Stderr, "\r\n", "\n")
+}
+
+// Records reads a ledger such as "audit/stata_do.jsonl", as jq would.
+func (p *Project) Records(ledger string) (records []Object) {
+	p.T.Helper()
+	content, _ := os.ReadFile(p.Folder().Path(ledger))
+	for line := range bytes.Lines(content) {
+		var record Object
+		p.Must(json.Unmarshal(line, &record))
+		records = append(records, record)
+	}
+	return records
+}
+
+// Events reads the ledger of do-file runs.
+func (p *Project) Events() []Object { return p.Records("audit/stata_do.jsonl") }
+
+// LastEvent is the newest record of that ledger.
+func (p *Project) LastEvent() Object {
+	p.T.Helper()
+	events := p.Events()
+	if len(events) == 0 {
+		p.T.Fatal("no run was recorded")
+	}
+	return events[len(events)-1]
+}
