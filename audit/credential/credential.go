@@ -3,8 +3,11 @@
 package credential
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
+	"io"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -81,14 +84,38 @@ var rules = sync.OnceValue(func() []rule {
 // Scan returns the lines of code that look as if they hold a credential.
 func Scan(file string, code []byte) []Finding {
 	var findings []Finding
-	var lower []byte
 	number := 0
 	for line := range bytes.Lines(plain(code)) {
 		number++
-		lower = append(lower[:0], bytes.ToLower(line)...)
+		lower := bytes.ToLower(line)
 		if i := slices.IndexFunc(rules(), func(r rule) bool { return r.matches(line, lower) }); i >= 0 {
 			findings = append(findings, Finding{File: file, Line: number, Kind: rules()[i].kind})
 		}
+	}
+	return findings
+}
+
+// ScanFile is Scan for a file of any size. What cannot be read cannot be copied
+// either, so it gives no findings.
+func ScanFile(name, path string) (findings []Finding) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	lines := bufio.NewReader(f)
+	for before := 0; err == nil; {
+		var part, rest []byte
+		if part, _ = io.ReadAll(io.LimitReader(lines, 1<<20)); len(part) > 0 {
+			rest, _ = lines.ReadSlice('\n')
+		}
+		part = plain(append(part, rest...))
+		for _, finding := range Scan(name, part) {
+			finding.Line += before
+			findings = append(findings, finding)
+		}
+		before += bytes.Count(part, []byte("\n"))
+		_, err = lines.Peek(1)
 	}
 	return findings
 }

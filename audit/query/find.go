@@ -3,7 +3,6 @@ package query
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -50,64 +49,161 @@ func Find(folder audit.Folder, ref string) (Run, error) {
 		return Run{}, err
 	}
 	defer closeAll(files)
-	part := strings.NewReplacer("t", "T", "z", "Z").Replace(strings.ToLower(ref))
-	var run Run
-	var matches []audit.RunID
+	ids, err := matching(files, strings.NewReplacer("t", "T", "z", "Z").Replace(strings.ToLower(ref)))
+	if err != nil {
+		return Run{}, err
+	}
+	if len(ids) != 1 {
+		return Run{}, &RefError{Ref: ref, Matches: ids, Root: folder.Root}
+	}
+	run, err := lookUp(folder, files, ids[0])
+	if err == nil && run.ID().IsZero() {
+		err = &RefError{Ref: ref, Root: folder.Root}
+	}
+	return run, err
+}
+
+// matching returns the ids that contain part, and stops at two.
+func matching(files []file, part string) (ids []audit.RunID, err error) {
+	if id, err := audit.ParseRunID(part); err == nil {
+		return []audit.RunID{id}, nil
+	}
 	for _, f := range files {
-		if part == "" || !f.HoldsEvents() && len(matches) == 0 {
-			break
-		}
-		err := f.search(0, f.Size, part, func(rec record) bool {
-			if f.HoldsEvents() && !slices.Contains(matches, rec.run) {
-				matches = append(matches, rec.run)
-			}
-			if rec.run == matches[0] {
-				run.add(rec)
-			}
-			return len(matches) == 1
-		})
-		if err != nil {
-			return Run{}, err
-		}
-		if len(matches) > 1 {
-			return Run{}, &RefError{Ref: ref, Matches: matches, Root: folder.Root}
+		if part != "" && f.HoldsEvents() && len(ids) < 2 && err == nil {
+			err = f.search(0, f.Size, part, func(rec record) bool {
+				if !slices.Contains(ids, rec.run) {
+					ids = append(ids, rec.run)
+				}
+				return len(ids) < 2
+			})
 		}
 	}
-	if run.ID().IsZero() {
-		return Run{}, &RefError{Ref: ref, Root: folder.Root}
+	return ids, err
+}
+
+// window is how far from where its id belongs a run's records are first looked for.
+const window = 48 << 10
+
+// lookUp joins a run from near where it belongs, and reads everything only if
+// that leaves it incomplete.
+func lookUp(folder audit.Folder, files []file, id audit.RunID) (run Run, err error) {
+	for _, everything := range []bool{false, true} {
+		for _, f := range files {
+			from, to := int64(0), f.Size
+			if !everything {
+				near := f.bisect(id)
+				from, to = max(near-window, 0), min(near+window, f.Size)
+			}
+			if err := f.search(from, to, id.String(), func(rec record) bool { run.add(rec); return true }); err != nil {
+				return Run{}, err
+			}
+		}
+		if !run.ID().IsZero() && run.End != nil && !run.lacks(MetadataName) && !run.lacks(SecurityName) {
+			break
+		}
 	}
 	return run, run.settle(folder, files)
 }
 
+// bisect returns roughly where the records of runs that began with id lie.
+func (f file) bisect(id audit.RunID) int64 {
+	low, high := int64(0), f.Size
+	for high-low > window/4 {
+		middle := (low + high) / 2
+		earlier := true
+		for line, err := range ledger.Backward(f, middle) {
+			if err != nil || line.Offset < low {
+				break
+			}
+			// A terminal event may come long after its run began.
+			if rec, ok := identify(f.Ledger, line.Text); ok && rec.kind != kindEnd {
+				earlier = rec.run.String() < id.String()
+				break
+			}
+		}
+		if earlier {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return low
+}
+
 // Children returns the runs that were started inside parent, oldest first.
 func Children(folder audit.Folder, parent Run) ([]Run, error) {
+	files, err := open(folder, []string{audit.ToolDo})
+	if err != nil {
+		return nil, err
+	}
+	defer closeAll(files)
 	var children []Run
-	for run, err := range Newest(folder, audit.ToolDo) {
+	known := map[audit.RunID]bool{}
+	for _, f := range files {
+		ids, err := f.childrenOf(parent)
+		for _, id := range ids {
+			if err == nil && !known[id] {
+				var child Run
+				child, err = lookUp(folder, files, id)
+				children, known[id] = append(children, child), true
+			}
+		}
 		if err != nil {
 			return nil, err
 		}
-		if run.ID() == parent.ID() {
-			break
-		}
-		if run.Start.ParentRunID == parent.ID() {
-			children = append(children, run)
-		}
 	}
-	slices.Reverse(children)
 	return children, nil
 }
 
-// search visits the records between two offsets whose run id contains part.
-func (f file) search(from, to int64, part string, visit func(record) bool) error {
-	needle := []byte(part)
-	for line, err := range ledger.Forward(io.NewSectionReader(f, from, to-from)) {
+// childrenOf reads from the parent's started event to its terminal one.
+func (f file) childrenOf(parent Run) (ids []audit.RunID, err error) {
+	if f.Ledger.Name != parent.Start.Tool {
+		return nil, nil
+	}
+	var from int64
+	if f.Path == parent.startLedger {
+		from = parent.startOffset
+	}
+	needle := []byte(parent.ID().String())
+	for line, err := range ledger.Forward(io.NewSectionReader(f, from, f.Size-from)) {
 		if err != nil {
-			return errors.Join(fmt.Errorf("read %s", f.Path), err)
+			return nil, fmt.Errorf("read %s: %w", f.Path, err)
 		}
-		if !bytes.Contains(line.Text, needle) {
+		var event audit.Start
+		if !bytes.Contains(line.Text, needle) || Decode(line.Text, &event) != nil {
 			continue
 		}
-		if rec, ok := identify(f.Ledger, line.Text); ok && strings.Contains(rec.run.String(), part) && !visit(rec) {
+		if event.ParentRunID == parent.ID() {
+			ids = append(ids, event.RunID)
+		} else if event.RunID == parent.ID() && event.Event.Terminal() {
+			break
+		}
+	}
+	return ids, nil
+}
+
+// search visits the records that begin between two offsets and have part in their run id.
+func (f file) search(from, to int64, part string, visit func(record) bool) error {
+	if from >= to {
+		return nil
+	}
+	needle := []byte(part)
+	for line, err := range ledger.Forward(io.NewSectionReader(f, from, math.MaxInt64-from)) {
+		if err != nil {
+			return fmt.Errorf("read %s: %w", f.Path, err)
+		}
+		if line.Offset += from; line.Offset >= to {
+			break
+		}
+		place := line.Text
+		if rest, own := bytes.CutPrefix(place, []byte(ownPrefix)); own {
+			place = rest[:max(bytes.IndexByte(rest, '"'), 0)]
+		}
+		if !bytes.Contains(place, needle) {
+			continue
+		}
+		rec, ok := identify(f.Ledger, line.Text)
+		if rec.offset = line.Offset; ok && strings.Contains(rec.run.String(), part) && !visit(rec) {
 			break
 		}
 	}

@@ -136,6 +136,7 @@ type record struct {
 	run    audit.RunID
 	kind   kind
 	ledger Ledger
+	offset int64
 	text   []byte
 }
 

@@ -79,7 +79,7 @@ func (m *merger) advance(t *tail) {
 	if !ok {
 		return
 	}
-	rec.text = bytes.Clone(rec.text)
+	rec.text, rec.offset = bytes.Clone(rec.text), line.Offset
 	m.waiting[rec.run] = append(m.waiting[rec.run], rec)
 	t.recent[t.lines%slack] = rec.run.String()
 	t.lines++

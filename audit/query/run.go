@@ -34,6 +34,9 @@ type Run struct {
 	File string
 	// Unreadable is true if a record of the run is malformed or of an unknown version.
 	Unreadable bool
+
+	startLedger string
+	startOffset int64
 }
 
 // ID is the run's id.
@@ -174,6 +177,27 @@ func LogFile(recorded string) string {
 	return path.Join(audit.LogDir, path.Base("/"+slashed(recorded)))
 }
 
+// Log is a run's log in the evidence folder. Other programs record no digest.
+type Log struct {
+	File   string
+	SHA256 snapshot.Digest
+}
+
+// Logs lists the logs that a terminal event names, the text one first.
+func Logs(run audit.RunID, a audit.Artifacts) []Log {
+	var logs []Log
+	add := func(recorded, suffix string, digest snapshot.Digest) {
+		if recorded != "" {
+			logs = append(logs, Log{LogFile(recorded), digest})
+		} else if !digest.IsZero() {
+			logs = append(logs, Log{LogFile(run.String() + suffix), digest})
+		}
+	}
+	add(a.TextLogPath, ".log", a.TextLogSHA256)
+	add(a.SMCLLogPath, ".smcl", a.SMCLLogSHA256)
+	return logs
+}
+
 // slashed also converts a path that was recorded on another system.
 func slashed(recorded string) string {
 	if strings.HasPrefix(recorded, "/") {
@@ -189,6 +213,7 @@ func (r *Run) add(rec record) {
 		if r.Start.RunID.IsZero() {
 			r.decode(rec, &r.Start, &r.Start.SchemaVersion)
 			r.Start.RunID, r.Start.Tool = rec.run, cmp.Or(r.Start.Tool, rec.ledger.Name)
+			r.startLedger, r.startOffset = rec.ledger.Path, rec.offset
 		}
 	case kindEnd:
 		var end audit.End

@@ -111,32 +111,11 @@ func (fc *fileChecker) checkArtifacts(a *audit.Artifacts, from origin, dataLeftO
 			fc.enqueue(stored{origin: from, file: file, kind: "attachment", digest: attached.SHA256, size: attached.Size})
 		}
 	}
-	for _, log := range Logs(from.run, *a) {
+	for _, log := range query.Logs(from.run, *a) {
 		if !dataLeftOut {
 			fc.enqueue(stored{origin: from, file: log.File, kind: "log", digest: log.SHA256, size: anySize})
 		}
 	}
-}
-
-// Log is a run's log in the evidence folder. Other programs record no digest.
-type Log struct {
-	File   string
-	SHA256 snapshot.Digest
-}
-
-// Logs lists the logs that a terminal event names, the text one first.
-func Logs(run audit.RunID, a audit.Artifacts) []Log {
-	var logs []Log
-	add := func(recorded, suffix string, digest snapshot.Digest) {
-		if recorded != "" {
-			logs = append(logs, Log{query.LogFile(recorded), digest})
-		} else if !digest.IsZero() {
-			logs = append(logs, Log{query.LogFile(run.String() + suffix), digest})
-		}
-	}
-	add(a.TextLogPath, ".log", a.TextLogSHA256)
-	add(a.SMCLLogPath, ".smcl", a.SMCLLogSHA256)
-	return logs
 }
 
 func (fc *fileChecker) check(s stored, buffer []byte) {

@@ -1,0 +1,119 @@
+package archive
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/audit/credential"
+	"github.com/statamcp/statamcp/audit/diff"
+	"github.com/statamcp/statamcp/audit/query"
+	"github.com/statamcp/statamcp/audit/verify"
+	"github.com/statamcp/statamcp/snapshot"
+)
+
+// selection is what an archive holds besides its ledgers' lines. It follows the
+// records, so code that no run stored stays behind.
+type selection struct {
+	runs    map[audit.RunID]bool // nil for all
+	files   map[string]bool
+	code    map[snapshot.Digest]string // with where a reader knows it from
+	inTrees map[snapshot.Digest]bool
+	logs    bool
+}
+
+func choose(folder audit.Folder, evidence fs.FS, options Options) (*selection, error) {
+	s := &selection{files: map[string]bool{}, code: map[snapshot.Digest]string{}, inTrees: map[snapshot.Digest]bool{}, logs: options.Logs}
+	if _, err := fs.Stat(evidence, verify.ManifestFile); err == nil {
+		return nil, fmt.Errorf("%s is an unpacked archive, which may leave files out: pass on its zip, or archive the original project", folder.Root)
+	}
+	if len(options.Runs) == 0 {
+		for run, err := range query.Newest(folder) {
+			if err != nil {
+				return nil, err
+			}
+			s.add(folder, run)
+		}
+		return s, nil
+	}
+	s.runs = map[audit.RunID]bool{}
+	for queue := slices.Clone(options.Runs); len(queue) > 0; queue = queue[1:] {
+		if run := queue[0]; !s.runs[run.ID()] {
+			s.runs[run.ID()] = true
+			s.add(folder, run)
+			children, err := query.Children(folder, run)
+			if err != nil {
+				return nil, err
+			}
+			queue = append(queue, children...)
+		}
+	}
+	return s, nil
+}
+
+func (s *selection) add(folder audit.Folder, run query.Run) {
+	s.addCode(folder, run)
+	for _, a := range run.Artifacts().Attachments {
+		if s.logs || !verify.ShowsData(a) {
+			s.files[verify.AttachmentFile(a)] = true
+		}
+	}
+	if s.logs {
+		s.files[query.LogFile(folder.TextLog(run.ID()))] = true // also that of a run with no outcome
+		for _, log := range query.Logs(run.ID(), run.Artifacts()) {
+			s.files[log.File] = true
+		}
+	}
+}
+
+func (s *selection) addCode(folder audit.Folder, run query.Run) {
+	keep := func(name string, digest snapshot.Digest) {
+		if s.code[digest] == "" {
+			s.code[digest] = fmt.Sprintf("%s (run %s)", name, run.ID().Short())
+			s.files[verify.ObjectFile(digest)] = true
+		}
+	}
+	if run.Snapshot().IsZero() {
+		return
+	}
+	keep(run.File, run.Snapshot())
+	tree := verify.TreeFile(run.Tree())
+	if run.Tree().IsZero() || s.runs == nil && s.files[tree] {
+		return
+	}
+	s.files[tree] = true
+	code, _ := diff.OfRun(folder, run) // damage is archived as it is, and verify names it
+	for name, digest := range code.Files {
+		s.inTrees[digest] = true
+		// Without an outcome there is no record of what the run reached.
+		if s.runs == nil || run.End == nil {
+			keep(name, digest)
+		}
+	}
+	for _, name := range code.Reached(run)[1:] {
+		keep(name, code.Files[name])
+	}
+}
+
+func (s *selection) omittedCode() []snapshot.Digest {
+	omitted := slices.DeleteFunc(slices.Collect(maps.Keys(s.inTrees)), func(d snapshot.Digest) bool { return s.code[d] != "" })
+	slices.SortFunc(omitted, func(a, b snapshot.Digest) int { return bytes.Compare(a[:], b[:]) })
+	return omitted
+}
+
+func (s *selection) credentials(folder audit.Folder) (found []credential.Finding) {
+	for digest, name := range s.code {
+		found = append(found, credential.ScanFile(name, folder.Objects().Path(digest))...)
+	}
+	for file := range s.files {
+		if query.LogFile(file) == file { // a log shows what macros expanded to
+			found = append(found, credential.ScanFile(audit.DirName+"/"+file, folder.Path(file))...)
+		}
+	}
+	slices.SortFunc(found, func(a, b credential.Finding) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
+	return found
+}

@@ -1,0 +1,146 @@
+// Package diff compares the code of a project at two moments.
+package diff
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/audit/query"
+	"github.com/statamcp/statamcp/snapshot"
+)
+
+// Code is the code of a project at one moment.
+type Code struct {
+	Files map[string]snapshot.Digest // by name in the code tree
+	// Partial means that a file which is not listed may still have existed.
+	Partial bool
+	Read    func(snapshot.Digest) ([]byte, error)
+}
+
+// OfRun returns the code that a run stored: its tree, or else its entry file.
+func OfRun(folder audit.Folder, run query.Run) (Code, error) {
+	if run.Snapshot().IsZero() {
+		return Code{}, fmt.Errorf("run %s (%s) stored no code: choose another from `statamcp history`", run.ID().Short(), run.Outcome())
+	}
+	code := Code{Files: map[string]snapshot.Digest{}, Partial: true, Read: folder.Objects().Get}
+	if !run.Tree().IsZero() {
+		tree, err := folder.Tree(run.Tree())
+		if err != nil {
+			return Code{}, fmt.Errorf("read the code of run %s: %w", run.ID().Short(), err)
+		}
+		code.Partial = tree.Partial
+		for _, f := range tree.Files {
+			code.Files[f.Path] = f.SHA256
+		}
+	}
+	code.Files[run.File] = run.Snapshot()
+	return code, nil
+}
+
+// Reached returns the files that the run could have executed, its entry file first.
+func (c Code) Reached(run query.Run) []string {
+	names := []string{run.File}
+	for _, name := range run.Artifacts().Reached {
+		if _, stored := c.Files[name]; stored && name != run.File {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Change is what happened to one file.
+type Change struct {
+	Path    string          `json:"path"`
+	Status  string          `json:"status"` // added, removed or changed
+	Before  snapshot.Digest `json:"before_sha256,omitzero"`
+	After   snapshot.Digest `json:"after_sha256,omitzero"`
+	Added   int             `json:"lines_added"`
+	Removed int             `json:"lines_removed"`
+	Patch   string          `json:"patch,omitempty"` // unified, with LF line ends
+	Note    string          `json:"note,omitempty"`  // why there is no patch
+}
+
+// Changes lists the files that differ, by name and without their patches.
+// unknown are those that only one side recorded, where that proves nothing.
+func Changes(before, after Code) (changes []Change, unknown []string) {
+	note := func(name string, other Code, change Change) {
+		// A file outside the project is recorded only by the runs that name it.
+		if outside := path.IsAbs(name) || strings.Index(name, ":/") == 1; (other.Partial || outside) && name != audit.InlineSource {
+			if _, lookedFor := other.Files[name]; !lookedFor {
+				unknown = append(unknown, name)
+				return
+			}
+		}
+		changes = append(changes, change)
+	}
+	names := maps.Clone(before.Files)
+	maps.Copy(names, after.Files)
+	for name := range names {
+		switch was, is := before.Files[name], after.Files[name]; {
+		case was == is:
+		case was.IsZero():
+			note(name, before, Change{Path: name, Status: "added", After: is})
+		case is.IsZero():
+			note(name, after, Change{Path: name, Status: "removed", Before: was})
+		default:
+			changes = append(changes, Change{Path: name, Status: "changed", Before: was, After: is})
+		}
+	}
+	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	slices.Sort(unknown)
+	return changes, unknown
+}
+
+// Explain fills in the change's patch and counts.
+func (c *Change) Explain(before, after Code) error {
+	was, from, err := before.side("a/", c.Path, c.Before)
+	if err != nil {
+		return err
+	}
+	is, to, err := after.side("b/", c.Path, c.After)
+	if err != nil {
+		return err
+	}
+	if was == is {
+		if c.Note = "only its line ends or byte order mark differ"; c.Status != "changed" {
+			c.Note = "it is empty"
+		}
+		return nil
+	}
+	// Compared as bytes, so that a change shows whatever the encoding.
+	unified, err := udiff.ToUnifiedDiff(from, to, was, udiff.Lines(was, is), udiff.DefaultContextLines)
+	for _, hunk := range unified.Hunks {
+		for _, line := range hunk.Lines {
+			switch line.Kind {
+			case udiff.Insert:
+				c.Added++
+			case udiff.Delete:
+				c.Removed++
+			}
+		}
+	}
+	c.Patch = strings.ToValidUTF8(unified.String(), "\uFFFD")
+	return err
+}
+
+func (c Code) side(prefix, name string, digest snapshot.Digest) (text, label string, err error) {
+	if digest.IsZero() {
+		return "", "/dev/null", nil
+	}
+	data, err := c.Read(digest)
+	if err != nil {
+		return "", "", fmt.Errorf("read the stored copy of %s: %w", name, err)
+	}
+	return Lines(data), prefix + strings.TrimPrefix(name, "/"), nil
+}
+
+// Lines returns code with LF line ends and no byte order mark.
+func Lines(code []byte) string {
+	return strings.ReplaceAll(strings.ReplaceAll(strings.TrimPrefix(string(code), "\uFEFF"), "\r\n", "\n"), "\r", "\n")
+}
