@@ -80,19 +80,27 @@ func (w *Writer) apply(d directive, depth int) bool {
 func (w *Writer) applyInline(d directive, depth int) bool {
 	switch d.name {
 	case "txt", "res", "com", "err", "inp", "text", "result", "error", "input", "cmd",
-		"sf", "bf", "it", "hi", "hilite", "reset":
+		"sf", "bf", "it", "hi", "hilite", "reset", "rm", "red":
 		if d.args != "" {
 			return false
 		}
 		w.render(d.text, depth)
 	case "ul":
 		w.render(d.text, depth)
-	case "*", "marker", "viewerjumpto", "vieweralsosee", "viewerdialog":
+	case "*", "viewerjumpto", "vieweralsosee", "viewerdialog":
+	case "marker":
+		if w.OnMarker != nil {
+			w.passOn()
+			w.OnMarker(d.args)
+		}
 	case "...":
 		w.ending = endJoined
 	case "cmdab":
-		shortest, remainder, _ := cutAtColon(d.text)
-		w.render(shortest+remainder, depth)
+		for rest, more := d.text, true; more; {
+			var part string
+			part, rest, more = cutAtColon(rest)
+			w.render(part, depth)
+		}
 	case "opt", "opth":
 		w.render(optionText(d), depth)
 	case "c", "char":
@@ -143,7 +151,7 @@ func optionText(d directive) string {
 	if _, label, linked := cutAtColon(argument); linked && d.name == "opth" {
 		argument = label
 	}
-	return name + "(" + argument
+	return strings.TrimSuffix(name, ":") + "(" + argument
 }
 
 func (w *Writer) applyLink(d directive, depth int) bool {

@@ -37,6 +37,8 @@ func Render(source string, width int) string {
 type Writer struct {
 	// OnTitle, if set, is called for each {title}, once everything before it has been passed on.
 	OnTitle func(title string)
+	// OnMarker, if set, is called in the same way for each {marker}.
+	OnMarker func(name string)
 	// FindAlias, if set, returns the SMCL that {findalias name} stands for, or "".
 	FindAlias func(name string) string
 
@@ -223,6 +225,16 @@ func (w *Writer) measure(source string, depth int) string {
 	line.endParagraph()
 	w.repeats = line.repeats
 	return string(line.out)
+}
+
+// LeavesOpen reports whether a line starts a directive that it does not close.
+func LeavesOpen(line string) bool {
+	for _, open := range unclosedBraces(line) {
+		if rest := line[open+1:]; rest != "" && rest[0] >= 'a' && rest[0] <= 'z' {
+			return true
+		}
+	}
+	return false
 }
 
 func closingBrace(source string, open int) int {

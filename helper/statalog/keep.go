@@ -46,12 +46,24 @@ func (k *keeper[T]) closeHead() {
 	k.headClosed = true
 }
 
-func (k *keeper[T]) dropOldest() {
-	if k.omitted++; k.omitted == 1 {
-		k.firstOmitted = k.tail[0]
+// skipAhead prepares for items that do not follow on from those given so far.
+func (k *keeper[T]) skipAhead() {
+	k.closeHead()
+	for len(k.tail) > 0 {
+		k.dropOldest()
 	}
+}
+
+func (k *keeper[T]) dropOldest() {
+	k.omit(k.tail[0])
 	k.tailRoom = room{k.tailRoom.count + 1, k.tailRoom.bytes + k.tailCosts[0]}
 	k.tail, k.tailCosts = k.tail[1:], k.tailCosts[1:]
+}
+
+func (k *keeper[T]) omit(item T) {
+	if k.omitted++; k.omitted == 1 {
+		k.firstOmitted = item
+	}
 }
 
 // isFull reports whether no later item can be kept.
@@ -144,13 +156,16 @@ func (f *logFile) keepEnds(scan scanner, head, tail room, cost func(string) int)
 		if headEnd >= tailStart {
 			return k, scan(0, f.size, k.addLine)
 		}
-		if err := scan(0, headEnd, k.addLine); err != nil {
+		next := keptLine{number: 1}
+		err := scan(0, headEnd, func(l line) bool {
+			next.number = l.number + 1
+			return k.addLine(l)
+		})
+		if err != nil {
 			return k, err
 		}
-		k.closeHead()
-		for len(k.tail) > 0 {
-			k.dropOldest()
-		}
+		k.skipAhead()
+		k.omit(next)
 		k.seenBytes += tailStart - headEnd
 		before := k.omitted
 		if err := scan(tailStart, f.size, k.addLine); err != nil || k.omitted > before || factor == mostGrowth {

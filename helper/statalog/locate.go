@@ -12,7 +12,8 @@ type Source struct {
 type Failure struct {
 	// Message is Stata's, and is empty when it printed none.
 	Message string
-	// Command is the failing command. For a block it is the first line, followed by " ...".
+	// Command is the failing command. For a block it is the first line, followed by " ...",
+	// and for any other range it is empty.
 	Command string
 	// The failure lies within lines Line to EndLine of File. Both are 0 when the log shows no command.
 	File          string
@@ -62,9 +63,10 @@ func (t *tracer) failure() Failure {
 		at := shared[len(shared)-1]
 		first, last := at.file.steps[at.first], at.file.steps[at.last]
 		failure.File, failure.Line, failure.EndLine = at.file.path, first.line, last.endLine
-		failure.Command = clip(printable([]byte(first.text)), maxMessageBytes)
-		if at.last > at.first {
-			failure.Command += " ..."
+		if command := clip(printable([]byte(first.text)), maxMessageBytes); at.first == at.last {
+			failure.Command = command
+		} else if first.last == at.last {
+			failure.Command = command + " ..."
 		}
 	}
 	return failure

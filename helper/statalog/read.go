@@ -1,0 +1,183 @@
+package statalog
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/statamcp/statamcp/helper/replysize"
+)
+
+// The formats of Read.
+const (
+	Full = "full" // the text
+	Core = "core" // the text without its framing, and with wrapped lines joined
+	Dict = "dict" // each command with its output and return code
+)
+
+// ErrNotLog is wrapped by the error for a file that Stata did not write as a log.
+var ErrNotLog = errors.New("not a Stata log")
+
+// A Request says which log to read, and how much of it.
+type Request struct {
+	Path string
+	// IsRunLog says that the ledger names the file as a log, so that it need not look like one.
+	IsRunLog bool
+	Encoding string
+	Format   string // Core if empty
+	// Lines asks for the first lines, or if negative the last. With Search it counts matches, and in Dict commands.
+	Lines int
+	// FromLine passes over the lines of the Full text before this one.
+	FromLine int
+	// Search keeps the lines, or in Dict the commands, that hold this text in any letter case.
+	Search string
+	// MaxCost bounds the result, as replysize.Cost counts it.
+	MaxCost int
+}
+
+// A Result is the part of a log that a Request asked for.
+type Result struct {
+	Format    string  `json:"output_format"`
+	SizeBytes int64   `json:"size_bytes"`
+	Content   string  `json:"content,omitempty"`
+	Commands  []Entry `json:"commands,omitempty"`
+	// Matches counts all that a search found, shown or not.
+	Matches *int `json:"matches,omitempty"`
+	// Truncated reports that the log, or the search, holds more than is shown.
+	Truncated bool `json:"truncated"`
+	// NextLine is the FromLine that reads on from the first gap.
+	NextLine int `json:"next_line,omitempty"`
+	// NotUTF8 reports that some text was unreadable, and needs an Encoding.
+	NotUTF8 bool `json:"not_utf8,omitempty"`
+}
+
+// Read reads a text or SMCL log. Only Search, FromLine and Dict read more of it than they show.
+func Read(request Request) (Result, error) {
+	format := cmp.Or(strings.ToLower(request.Format), Core)
+	if format != Full && format != Core && format != Dict {
+		return Result{}, fmt.Errorf("unknown format %q; use full, core or dict", request.Format)
+	}
+	if request.FromLine < 0 {
+		return Result{}, errors.New("the line to start from cannot be negative; a negative number of lines reads the end")
+	}
+	log, err := openLog(request.Path, request.Encoding)
+	if err != nil {
+		return Result{}, err
+	}
+	defer log.Close()
+	if !request.IsRunLog {
+		if err := log.checkIsLog(); err != nil {
+			return Result{}, err
+		}
+	}
+	result := Result{Format: format, SizeBytes: log.size}
+	if format == Dict {
+		err = log.readEntries(request, &result)
+	} else {
+		err = log.readText(request, &result)
+	}
+	return result, err
+}
+
+// checkIsLog keeps Read from serving data, code or secrets. A file named as a log must hold
+// something that Stata writes in one; any other must start as Stata starts one.
+func (f *logFile) checkIsLog() error {
+	extension := strings.ToLower(filepath.Ext(f.Name()))
+	namedAsLog := extension == ".log" || extension == ".smcl"
+	const topBytes, searchBytes = 1 << 10, 256 << 10
+	if namedAsLog {
+		text, err := f.start(searchBytes)
+		if err != nil || strings.TrimSpace(text) == "" || strings.Contains(text, "{smcl}") || hasLogOpening(text) ||
+			strings.Contains("\n"+strings.ReplaceAll(text, "\r", "\n"), "\n"+prompt) {
+			return err
+		}
+		return fmt.Errorf("%s is %w: it starts with no log header, banner or echoed command", f.Name(), ErrNotLog)
+	}
+	text, err := f.start(topBytes)
+	if err != nil || hasLogOpening(text) {
+		return err
+	}
+	return fmt.Errorf("%s is %w; give a .log or .smcl file, or one that starts with Stata's log header", f.Name(), ErrNotLog)
+}
+
+func hasLogOpening(text string) bool {
+	return strings.Contains(text, bannerStart) || strings.Contains(text, "log type:  ") && strings.Contains(text, "opened on:  ")
+}
+
+// rooms divides the request's allowance between the two ends.
+func (r Request) rooms() (head, tail room) {
+	switch {
+	case r.Lines > 0:
+		return room{count: r.Lines, bytes: r.MaxCost}, room{}
+	case r.Lines < 0:
+		return room{}, room{count: -max(r.Lines, -math.MaxInt), bytes: r.MaxCost}
+	case r.FromLine > 0 || r.Search != "":
+		return roomFor(r.MaxCost), room{}
+	}
+	return roomFor(r.MaxCost / 2), roomFor(r.MaxCost / 2)
+}
+
+func (f *logFile) readText(request Request, result *Result) (err error) {
+	scan := f.scanCore
+	if result.Format == Full {
+		scan = f.scanFull
+	}
+	head, tail := request.rooms()
+	kept := newTextKeeper(head, tail, replysize.Cost)
+	switch {
+	case request.Search != "":
+		if result.Format == Full {
+			scan = f.scanJoined // so that a wrap cannot hide a match
+		}
+		result.Matches = new(int)
+		search := newSearch(request.Search)
+		err = scan(0, f.size, func(l line) bool {
+			if l.number >= request.FromLine && search.finds(l.text) {
+				if *result.Matches++; !kept.isFull() {
+					kept.addLine(line{text: append([]byte(strconv.Itoa(l.number)+": "), l.text...), number: l.number})
+				}
+			}
+			return true
+		})
+	case request.FromLine > 0 || tail.isZero():
+		err = scan(0, f.size, func(l line) bool { return l.number < request.FromLine || kept.addLine(l) })
+	default:
+		kept, err = f.keepEnds(scan, head, tail, replysize.Cost)
+	}
+	ends := kept.ends()
+	result.Truncated, result.NotUTF8 = ends.OmittedBytes > 0, kept.sawInvalid
+	if result.Content = ends.Head + ends.Tail; !head.isZero() && !tail.isZero() {
+		result.Content = ends.String()
+	}
+	if result.Truncated && !head.isZero() {
+		result.NextLine = kept.firstOmitted.number
+	}
+	return err
+}
+
+// A search finds text in any letter case.
+type search struct{ wanted, lowered []byte }
+
+func newSearch(text string) *search { return &search{wanted: bytes.ToLower([]byte(text))} }
+
+func (s *search) finds(text []byte) bool {
+	if len(text) < len(s.wanted) {
+		return false
+	}
+	s.lowered = append(s.lowered[:0], text...)
+	var seen byte
+	for i, c := range s.lowered {
+		if seen |= c; c-'A' <= 'Z'-'A' {
+			s.lowered[i] = c + 'a' - 'A'
+		}
+	}
+	if seen >= 0x80 {
+		return bytes.Contains(bytes.ToLower(text), s.wanted)
+	}
+	return bytes.Contains(s.lowered, s.wanted)
+}
