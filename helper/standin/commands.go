@@ -1,6 +1,11 @@
 package standin
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"github.com/statamcp/statamcp/helper/standin/expr"
+)
 
 type command struct {
 	run func(*session, statement) outcome
@@ -75,4 +80,17 @@ func adoCommands() map[string]func(*session, string) {
 		"sc:atter": func(s *session, args string) { s.twoway("scatter " + args) },
 		"line":     func(s *session, args string) { s.twoway("line " + args) },
 	}
+}
+
+// absentCommands are much-used commands of real Stata. Calling them unrecognized
+// would let a capture pass for Stata's own answer.
+const absentCommands = `append by bys bysort cmdlog collapse compress char creturn decode describe destring duplicates egen encode
+	est estimates filefilter gsort help insheet java logit marksample mata merge numlist order outsheet postfile putexcel python
+	recode reg regress reshape saveold sysuse tab tabulate timer tostring translate tsset unab unicode view webuse window xtset`
+
+func (s *session) rejectCommand(name string) {
+	if slices.Contains(strings.Fields(absentCommands+s.pose.wording(16, "", " frame frames")), name) {
+		expr.Unsupported("the command %s", name)
+	}
+	expr.Fail(199, "command %s is unrecognized", name)
 }

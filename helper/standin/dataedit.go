@@ -237,8 +237,8 @@ func (s *session) input(st statement) outcome {
 			continue
 		}
 		entered.variables = append(entered.variables, newVariable(validName(word), storage, 0))
+		s.sayf("%*s", len(expr.ParseFormat(defaultFormat(storage)).Apply(entered.named(word).at(-1)))+2, word)
 		storage = s.defaultType()
-		s.sayf("%11s", word)
 	}
 	s.sayf("\n")
 	for ; ; entered.rows++ {

@@ -48,15 +48,12 @@ func (s *session) use(args string) {
 		d.sortedBy = append(d.sortedBy, d.variables[i].name)
 	}
 	s.data = d
-	if c.condition != "" || c.rows != "" {
-		d.arrange(s.selectedRows(c))
-	}
+	s.sayf("%s", onlyIf(d.label != "", "("+d.label+")\n"))
 	if subset != "" {
 		dropOrKeep(true)(s, subset)
 	}
-	if d.changed = false; d.label != "" {
-		s.sayf("(%s)\n", d.label)
-	}
+	d.arrange(s.selectedRows(c))
+	d.changed = false
 }
 
 func (s *session) save(args string) {

@@ -312,7 +312,7 @@ func (s *session) clear(args string) {
 	if all || args == "" {
 		s.data = &dataset{}
 	}
-	if all || args == "results" {
+	if all || args == "results" || args == "matrix" {
 		s.r, s.e, s.s = table[expr.Value]{}, table[expr.Value]{}, table[expr.Value]{}
 		clear(s.held)
 	}

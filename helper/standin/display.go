@@ -109,18 +109,13 @@ func cutStyle(text string) (as style, rest string, ok bool) {
 }
 
 func (s *session) display(args string) {
-	as, verbatim, endsLine, printed := asResult, false, true, false
-	audible := func() bool { return !s.voice.quiet || as == asError && !s.voice.muted }
+	as, verbatim, endsLine := asResult, false, true
 	put := func(text string, verbatim bool) {
-		if !audible() {
-			return
-		}
-		printed = true
-		if verbatim && as != asInput {
+		switch {
+		case s.voice.muted || s.voice.quiet && as != asError:
+		case verbatim:
 			s.out.text(as, text)
-		} else if verbatim {
-			s.out.markup(as, escapeBraces(text))
-		} else {
+		default:
 			s.out.markup(as, text)
 		}
 	}
@@ -150,20 +145,15 @@ func (s *session) display(args string) {
 		}
 		return rest, true
 	}
-	finished := false
-	defer func() {
-		// An error message starts on a line of its own.
-		if finished && endsLine || !finished && printed {
-			put("\n", false)
-		}
-	}()
 	s.print(printer{
 		value:  func(text string) { put(text, verbatim) },
 		layout: func(text string) { put(text, false) },
 		column: func() int { s.out.flush(); return s.out.renderer.Column() },
 		own:    own,
 	}, args)
-	finished = true
+	if endsLine {
+		put("\n", false)
+	}
 }
 
 // request reads a line from the keyboard, of which batch mode has none.

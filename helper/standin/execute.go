@@ -57,10 +57,8 @@ func (s *session) guarded(f func() outcome) (result outcome) {
 func (s *session) runScript(src *script) outcome {
 	for {
 		result, more := s.step(src)
-		if result.flow == failing && src.keepsGoing && (src.prompts || result.code != breakCode) {
-			continue
-		}
-		if !more || result.flow != proceeding {
+		survives := src.prompts && result.flow != quitting || src.keepsGoing && result.flow == failing && result.code != breakCode
+		if !more || result.flow != proceeding && !survives {
 			return result
 		}
 	}
@@ -85,7 +83,7 @@ func (s *session) step(src *script) (result outcome, more bool) {
 		s.report(result, started)
 		src.spaced = true
 	}
-	if result.flow == failing && src.keepsGoing && !src.prompts {
+	if result.flow == failing && src.keepsGoing {
 		s.guarded(func() outcome { s.skipTo(src, 0); return outcome{} })
 	}
 	src.depth = 0
@@ -145,7 +143,7 @@ func (s *session) dispatch(st statement, text string) outcome {
 		expr.Fail(198, "program error:  code follows on the same line as open brace")
 	case text[0] == '!':
 		name, args = "shell", text[1:]
-	case !expr.IsName(name):
+	case !expr.IsName(name) || strings.HasPrefix(text[len(name):], "."):
 		expr.Fail(199, "%s is not a valid command name", strings.Fields(text)[0])
 	}
 	st.args = args
@@ -156,7 +154,7 @@ func (s *session) dispatch(st statement, text string) outcome {
 		}
 	}
 	if !builtIn {
-		expr.Fail(199, "command %s is unrecognized", name)
+		s.rejectCommand(name)
 	}
 	if command.isAdo {
 		st.args = s.expandInAdo(args)
@@ -192,7 +190,7 @@ func (s *session) tracing() bool {
 	return s.settings["trace"] == "on" && s.frame.depth-s.frame.files <= depth
 }
 
-func (s *session) traceIndent() string { return spaces(2 * max(s.frame.depth-s.frame.files, 1)) }
+func (s *session) traceIndent() string { return spaces(2 * max(s.frame.depth-1, 1)) }
 
 func (s *session) traceLine(src *script, raw, expanded string) {
 	if src.echoes || !s.tracing() {

@@ -152,14 +152,14 @@ func (s *session) runProfiles() outcome {
 
 // interact reads commands from standard input, carrying on after errors.
 func (s *session) interact() {
-	keyboard := &script{echoes: true, keepsGoing: true, spaced: true, next: func() (dofile.Command, bool) {
+	keyboard := &script{echoes: true, prompts: true, spaced: true, next: func() (dofile.Command, bool) {
 		line, ok := s.readKeyboard()
 		command := dofile.Command{Text: dofile.Trim(line), Raw: line}
 		if command.Text == "" || command.Text[0] == '*' {
 			command.Kind = dofile.Blank
 		}
 		return command, ok
-	}, prompts: true}
+	}}
 	s.runScript(keyboard)
 }
 

@@ -36,11 +36,14 @@ func newOutput(screen io.Writer) *output {
 	return o
 }
 
-// text prints text as it is. An echoed command also ends an open paragraph.
+// prompt ends an open paragraph and starts the echo of a command.
+func (o *output) prompt(prompt string) {
+	_ = o.renderer.Close() // Write never fails
+	o.text(asInput, prompt)
+}
+
+// text prints text as it is.
 func (o *output) text(as style, text string) {
-	if as == asInput {
-		_ = o.renderer.Close() // Write never fails
-	}
 	o.toSMCLLogs(as, escapeBraces(text))
 	for line := range strings.Lines(text) {
 		content, ends := strings.CutSuffix(line, "\n")

@@ -17,7 +17,7 @@ type script struct {
 	// echoes is false for a stored body, and prompts true for the keyboard,
 	// where the prompt must appear before the line is read.
 	echoes, prompts bool
-	keepsGoing      bool
+	keepsGoing      bool // under nostop
 	// spaced is true when a blank line is due before the next prompt.
 	spaced bool
 	// depth counts the braces that are open in what has been read.
@@ -95,7 +95,7 @@ func (s *session) readEchoed(src *script, prompt string) (dofile.Command, bool) 
 		s.out.text(asText, "\n")
 		src.spaced = false
 	}
-	s.out.text(asInput, prompt)
+	s.out.prompt(prompt)
 	if src.prompts {
 		s.out.flush()
 	}

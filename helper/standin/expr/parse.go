@@ -139,13 +139,16 @@ func (p *parser) negation() Node {
 }
 
 func (p *parser) signed(operand func() Node) Node {
-	negative := false
+	negative, start := false, strings.TrimSpace(p.rest)
 	for {
 		if p.accept("-") {
 			negative = !negative
 		} else if !p.accept("+") {
 			break
 		}
+	}
+	if after := strings.TrimSpace(p.rest); after != start && OpensQuote(after) {
+		Fail(198, "%s%s invalid name", start[:1], strings.Fields(after)[0])
 	}
 	if negative {
 		return combine("*", constant(Number(-1)), operand())
