@@ -17,6 +17,7 @@ const (
 	takeNumber
 	takeDate
 	takeText
+	takeOpenText // which a later cell may yet show to be numbers or dates
 )
 
 // noMark is a decimal mark that no number has. While a column could have
@@ -62,6 +63,8 @@ func (p *pass) NewReader() source.Reader {
 			f.chooseMark(t.syntax.separator)
 		case f.reading.form&dateForms != 0:
 			f.action = takeDate
+		case f.reading.open:
+			f.action = takeOpenText
 		}
 		r.fields[position] = f
 	}
@@ -188,6 +191,11 @@ func (r *reader) takeCell(f *field, cell []byte, position, recordStart int) erro
 	case f.action == takeText:
 		f.evidence.traits |= hasMissingTag
 		f.vector.AppendText(nil)
+	case f.action == takeOpenText && isMissing(cell):
+		f.vector.AppendText(nil)
+	case f.action == takeOpenText:
+		f.evidence.observe(cell, r.lineAt(recordStart))
+		f.vector.AppendText(cell)
 	case isMissing(cell) || f.evidence.possible() == 0:
 		f.vector.Numbers = append(f.vector.Numbers, math.NaN())
 	default:
@@ -234,7 +242,7 @@ func (r *reader) parse(f *field, cell []byte, recordStart int) float64 {
 func (r *reader) completeRecord(start, cells int, cut bool) {
 	for i := cells; i < len(r.fields); i++ {
 		switch f := &r.fields[i]; {
-		case f.action == takeText:
+		case f.action >= takeText:
 			f.vector.AppendText(nil)
 		case f.vector != nil:
 			f.vector.Numbers = append(f.vector.Numbers, math.NaN())

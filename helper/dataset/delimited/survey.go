@@ -96,7 +96,10 @@ func (t *Table) chooseSyntax(start []byte, whole bool) ([]record, error) {
 			continue
 		}
 		s := newSyntax(separator, newline)
-		rows, _ := split(&s, 2*headerRows)
+		rows, faultLine := split(&s, 2*headerRows)
+		if whole && len(rows) == 0 && faultLine == 0 {
+			return nil, ErrEmpty
+		}
 		if score := regularity(rows); score > best {
 			best, t.syntax = score, s
 		}
@@ -132,19 +135,19 @@ func regularity(rows []record) int {
 			}
 		}
 	}
-	first := slices.IndexFunc(rows, func(r record) bool { return len(r.cells) > 1 })
-	switch {
-	case first < 0:
+	first := slices.IndexFunc(rows, func(r record) bool { return len(r.cells) == usual })
+	if first < 0 {
 		return 0
-	case first == 0 || rows[first].allNames() && (rows[first].afterBlank || !slices.ContainsFunc(rows[first:len(rows)-1], record.isSingle)):
-		return 2*counts[usual] + 1
-	case counts[usual] == len(rows)-first && usual > 2:
-		return 1
+	}
+	// Under a top row of one cell there is either a table with a title, or one
+	// column whose values contain the separator.
+	table := rows[first:]
+	hasHeader := table[0].allNames() && (table[0].afterBlank || len(table) > 1 && table[1].hasValue())
+	if len(rows[0].cells) > 1 || hasHeader || usual > 2 && 4*counts[usual] >= 3*len(table) {
+		return counts[usual]
 	}
 	return 0
 }
-
-func (r record) isSingle() bool { return len(r.cells) == 1 }
 
 // allNames reports whether the row could be a header: it has no numbers but
 // years or a count from 0 or 1, and no dates unless it opens with a name.
@@ -314,7 +317,7 @@ func (t *Table) trailer(rows []record, found *findings) int {
 	}
 	// "Total" is an ordinary category if it also occurs higher up.
 	if lead, position := rows[end-1].lead(); end > 2 && isTotal(lead) && rows[end-1].hasValue() &&
-		!slices.ContainsFunc(rows[1:end-1], func(r record) bool { return string(r.cell(position)) == lead }) {
+		!slices.ContainsFunc(rows[:end-1], func(r record) bool { return string(r.cell(position)) == lead }) {
 		end, found.totalLine = end-1, rows[end-1].line
 	}
 	return len(rows) - end
