@@ -1,0 +1,144 @@
+// Command statamcp-demo is make demo: one do-file run by a person in Stata, by
+// an agent over MCP and from a terminal, then the history and its verification.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/statamcp/statamcp/ado"
+	"github.com/statamcp/statamcp/helper/project"
+	"github.com/statamcp/statamcp/helper/settings"
+	"github.com/statamcp/statamcp/helper/stata"
+)
+
+const example = "stata_examples/hello.do"
+
+// personTypes is a person's Stata session, given the locals root and ado.
+const personTypes ado.Script = `cd "` + "`macval(root)'" + `"
+adopath ++ "` + "`macval(ado)'" + `"
+capture noisily statamcp do hello.do
+exit, clear STATA
+`
+
+type demo struct {
+	helper, root string
+	stata        stata.Installation
+}
+
+func main() {
+	if len(os.Args) != 3 {
+		fmt.Fprintln(os.Stderr, "usage, in the checkout: statamcp-demo STATAMCP STAND-IN")
+		os.Exit(2)
+	}
+	if err := run(project.Resolve(os.Args[1]), project.Resolve(os.Args[2])); err != nil {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+func run(helper, standIn string) error {
+	config, err := settings.Load()
+	if err != nil {
+		return err
+	}
+	d := demo{helper: helper, root: filepath.Join(filepath.Dir(helper), "demo")}
+	if d.stata, err = stata.Find(config.Stata); err == nil {
+		fmt.Println("Using", d.stata)
+	} else if d.stata, err = stata.Find(standIn); err == nil {
+		fmt.Println("No Stata was found, so this demo uses the stand-in, which is not Stata.")
+	} else {
+		return err
+	}
+	for _, step := range []struct {
+		title string
+		do    func() error
+	}{
+		{"A new project in " + d.root, d.newProject},
+		{"A person, in Stata: statamcp do hello.do", d.person},
+		{"An agent, over MCP: stata_do hello.do", d.agent},
+		{"A terminal: statamcp do hello.do", d.command("do", "hello.do").Run},
+		{"statamcp history", d.command("history").Run},
+		{"statamcp verify", d.command("verify", "--strict").Run},
+	} {
+		fmt.Printf("\n== %s\n", step.title)
+		if err := step.do(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d demo) environment() []string {
+	return []string{"STATA_CLI=" + d.stata.Executable, "STATAMCP_HELPER=" + d.helper, project.RootVariable + "=" + d.root}
+}
+
+func (d demo) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(d.helper, args...)
+	cmd.Dir, cmd.Env = d.root, append(os.Environ(), d.environment()...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	return cmd
+}
+
+func (d demo) newProject() error {
+	code, err := os.ReadFile(example)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.RemoveAll(d.root), os.Mkdir(d.root, 0o755), os.WriteFile(filepath.Join(d.root, "hello.do"), code, 0o644))
+}
+
+func (d demo) person() error {
+	dir, err := os.MkdirTemp("", "statamcp-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	session := personTypes.With(map[string]string{"root": filepath.ToSlash(d.root), "ado": filepath.ToSlash(project.Resolve("ado"))})
+	if err := os.WriteFile(filepath.Join(dir, "person.do"), session, 0o644); err != nil {
+		return err
+	}
+	process, err := stata.Start(d.stata, stata.Launch{Dir: dir, Wrapper: "person.do", Env: d.environment(), Windowed: true})
+	if err != nil {
+		return err
+	}
+	<-process.Done()
+	log, _ := os.ReadFile(filepath.Join(dir, "person.log")) // Windows, in its window, writes none
+	_, shown, _ := strings.Cut(string(log), "statamcp do hello.do")
+	shown, _, _ = strings.Cut(shown, ". exit")
+	fmt.Println(strings.TrimSpace(shown))
+	// This fails if that Stata recorded no run.
+	check := d.command("show", "last")
+	check.Stdout = nil
+	return check.Run()
+}
+
+func (d demo) agent() error {
+	server := d.command("serve")
+	server.Stdin, server.Stdout = nil, nil
+	ctx := context.Background()
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "demo-agent", Version: "1"}, nil).Connect(ctx, &mcp.CommandTransport{Command: server}, nil)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "stata_do", Arguments: map[string]any{"dofile_path": "hello.do"}})
+	if err != nil {
+		return err
+	}
+	fields, _ := result.StructuredContent.(map[string]any)
+	for _, name := range []string{"run_id", "status", "return_code", "snapshot_sha256"} {
+		fmt.Printf("%-16s %v\n", name, fields[name])
+	}
+	if result.IsError {
+		return fmt.Errorf("the agent's run did not complete: %v", fields["error"])
+	}
+	return nil
+}
