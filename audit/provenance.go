@@ -14,8 +14,15 @@ type Provenance struct {
 	// FilesOmitted counts the inputs and outputs that only the AttachedFiles attachment lists.
 	FilesOmitted int `json:"files_omitted,omitempty"`
 
+	// Temporary lists the files that the code writes and reads, and that were gone at the end.
+	Temporary      []DataFile `json:"temporary,omitempty"`
+	CreatedFolders []string   `json:"created_folders,omitempty"`
+
 	// Calls gives, for each code file, those that it runs directly, in order.
 	Calls map[string][]string `json:"calls,omitempty"`
+
+	AbsolutePaths  []Location `json:"absolute_paths,omitempty"`  // commands that spell one out
+	UnseededRandom []Location `json:"unseeded_random,omitempty"` // commands that draw before a seed is set
 
 	UnresolvedData []UnresolvedData `json:"unresolved_data,omitempty"`
 	Overlapped     []RunID          `json:"overlapped,omitempty"` // other runs under way in the project meanwhile

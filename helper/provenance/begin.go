@@ -94,12 +94,18 @@ func Begin(run Run) (Before, error) {
 	return before, before.writeJSON(notesFile, n)
 }
 
-// name gives inline code, which has no file, one name whatever path stood for it.
 func (run Run) name(path string) string {
-	if run.Entry == "" && !slices.Contains(run.Report.Reached, path) {
+	if path == "" || filepath.Base(path) == audit.InlineSource {
 		return audit.InlineSource
 	}
 	return codetree.Name(run.Root, path)
+}
+
+func (run Run) locations(found []guard.Location) (named []audit.Location) {
+	for _, at := range found {
+		named = append(named, audit.Location{File: run.name(at.File), Line: at.Line})
+	}
+	return named
 }
 
 func (n *notes) addCode(run Run) {
@@ -110,10 +116,10 @@ func (n *notes) addCode(run Run) {
 	for _, path := range run.Report.Reached {
 		n.Reached = append(n.Reached, run.name(path))
 	}
-	for _, call := range run.Report.Unresolved {
-		n.Unresolved = append(n.Unresolved, audit.Location{File: run.name(call.File), Line: call.Line})
-	}
-	for caller, called := range map[string][]string{run.Entry: run.Report.Reached} {
+	n.Unresolved = run.locations(run.Report.Unresolved)
+	n.Record.AbsolutePaths = run.locations(run.Report.AbsolutePaths)
+	n.Record.UnseededRandom = run.locations(run.Report.UnseededRandom)
+	for caller, called := range run.Report.Calls {
 		caller = run.name(caller)
 		for _, path := range called {
 			n.Record.Calls[caller] = append(n.Record.Calls[caller], run.name(path))
@@ -144,8 +150,8 @@ func (n *notes) addData(run Run) {
 		if writes {
 			by, first = &n.Named[name].WrittenBy, &n.Named[name].firstWrite
 		}
-		if len(*by) == 0 || access.Line < *first {
-			*first = access.Line
+		if len(*by) == 0 || access.Step < *first {
+			*first = access.Step
 		}
 		*by = addLocation(*by, at)
 	}

@@ -95,6 +95,12 @@ func (f *finisher) search(b Before, earlier filestate.Listing) {
 	for _, name := range listing.Added(earlier) {
 		f.written[name] = true
 	}
+	known := earlier.ByPath()
+	for _, folder := range listing.Folders {
+		if known[folder.Path] == nil {
+			f.Record.CreatedFolders = append(f.Record.CreatedFolders, folder.Path)
+		}
+	}
 	if listing.Cut {
 		f.gap("the project grew past %d files, so some outputs may be missing", filestate.MaxEntries)
 	}
@@ -246,10 +252,11 @@ func isLitter(name string) bool {
 func (f *finisher) recordInputs() {
 	for _, name := range slices.Sorted(maps.Keys(f.Named)) {
 		file := f.Named[name]
-		if _, written := f.written[f.onDisk(name)]; !written && file.Input == nil && file.Before != nil && len(file.ReadBy) > 0 {
-			// The command that would have written it first did not run.
+		if _, written := f.written[f.onDisk(name)]; !written && file.Input == nil && len(file.ReadBy) > 0 && len(file.WrittenBy) > 0 {
 			if input, exists := f.hasher.File(name); exists {
-				file.Input = &input
+				file.Input = &input // the command that would have written it first did not run
+			} else {
+				f.Record.Temporary = append(f.Record.Temporary, audit.DataFile{Path: name, By: file.WrittenBy, ReadBy: file.ReadBy})
 			}
 		}
 		if file.Input != nil {

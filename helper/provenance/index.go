@@ -136,10 +136,18 @@ func (x *index) advance(folder audit.Folder, events io.ReaderAt, limit int64) er
 	return nil
 }
 
-// decodeWriter returns the terminal event of a run that wrote to the project, with its provenance in full.
-func decodeWriter(folder audit.Folder, line []byte) (event audit.End, ok bool) {
-	if !bytes.Contains(line, []byte(`"outputs":`)) || json.Unmarshal(line, &event) != nil ||
-		event.Artifacts == nil || event.Artifacts.Scratch || event.SchemaVersion != audit.SchemaVersion {
+// decodeWriter is decodeEnd for the runs that wrote to the project.
+func decodeWriter(folder audit.Folder, line []byte) (audit.End, bool) {
+	if !bytes.Contains(line, []byte(`"outputs":`)) {
+		return audit.End{}, false
+	}
+	event, ok := decodeEnd(folder, line)
+	return event, ok && !event.Artifacts.Scratch
+}
+
+// decodeEnd returns a terminal event with its provenance in full.
+func decodeEnd(folder audit.Folder, line []byte) (event audit.End, ok bool) {
+	if json.Unmarshal(line, &event) != nil || event.Artifacts == nil || event.SchemaVersion != audit.SchemaVersion {
 		return audit.End{}, false
 	}
 	if full, err := Load(folder, *event.Artifacts); err == nil {

@@ -35,7 +35,8 @@ func attach(folder audit.Folder, record audit.Provenance, artifacts *audit.Artif
 		}
 		record.FilesOmitted = max(0, len(record.Inputs)-inlineFiles) + max(0, len(record.Outputs)-inlineFiles)
 		record.Inputs, record.Outputs = first(record.Inputs, inlineFiles), first(record.Outputs, inlineFiles)
-		record.UnresolvedData, record.Calls = first(record.UnresolvedData, inlineFiles), nil
+		record.UnresolvedData = first(record.UnresolvedData, inlineFiles)
+		record.Calls, record.Temporary, record.CreatedFolders, record.AbsolutePaths, record.UnseededRandom = nil, nil, nil, nil, nil
 		record.Overlapped, record.Packages = first(record.Overlapped, inlineFiles), first(record.Packages, 5*inlineFiles)
 	}
 	artifacts.Provenance = record

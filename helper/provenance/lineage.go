@@ -1,0 +1,263 @@
+package provenance
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/snapshot"
+)
+
+// lineage works out which of a run's code and data each of its outputs rests on.
+// Where the records leave that open, it includes more and not less.
+type lineage struct {
+	folder audit.Folder
+	event  audit.End
+	// end is the offset just past event in the ledger.
+	end    int64
+	record *audit.Artifacts
+
+	code    map[string]snapshot.Digest
+	outputs map[string]*audit.DataFile
+	// order lists the code files as they first ran.
+	order   []string
+	place   map[string]int
+	callers map[string][]string
+	// reads and passed give the data that each code file reads: files that remain, and files that do not.
+	reads, passed map[string][]*audit.DataFile
+	touchesData   map[string]bool
+
+	traits map[string]traits
+	known  map[string]*sources
+}
+
+// sources is what one output rests on.
+type sources struct {
+	code       map[string]bool
+	data       map[*audit.DataFile]bool
+	unresolved map[audit.UnresolvedData]bool
+	// memory reports that it may use the data that Stata held when the run began.
+	memory bool
+
+	visited map[[2]string]bool
+}
+
+func newLineage(folder audit.Folder, event audit.End, end int64) (*lineage, error) {
+	l := &lineage{
+		folder: folder, event: event, end: end, record: event.Artifacts,
+		code: map[string]snapshot.Digest{}, outputs: map[string]*audit.DataFile{}, place: map[string]int{},
+		callers: map[string][]string{}, reads: map[string][]*audit.DataFile{}, passed: map[string][]*audit.DataFile{},
+		touchesData: map[string]bool{}, traits: map[string]traits{}, known: map[string]*sources{},
+	}
+	tree, err := folder.Tree(l.record.CodeTreeSHA256)
+	for _, file := range tree.Files {
+		l.code[file.Path] = file.SHA256
+	}
+	l.code[l.record.Entry] = l.record.SnapshotSHA256
+
+	if profile := path.Join(l.record.StartDir, "profile.do"); !l.code[profile].IsZero() {
+		l.enter(profile)
+	}
+	l.enter(l.record.Entry)
+	for _, file := range l.record.Reached {
+		l.enter(file)
+	}
+	l.indexData()
+	return l, err
+}
+
+func (l *lineage) enter(file string) {
+	if _, seen := l.place[file]; seen {
+		return
+	}
+	l.place[file] = len(l.order)
+	l.order = append(l.order, file)
+	for _, called := range l.record.Calls[file] {
+		l.callers[called] = append(l.callers[called], file)
+		l.enter(called)
+	}
+}
+
+func (l *lineage) indexData() {
+	note := func(readers map[string][]*audit.DataFile, file *audit.DataFile, readBy []audit.Location) {
+		for _, at := range readBy {
+			readers[at.File] = append(readers[at.File], file)
+		}
+		for _, at := range slices.Concat(file.By, file.ReadBy) {
+			l.touchesData[at.File] = true
+		}
+	}
+	for i := range l.record.Inputs {
+		note(l.reads, &l.record.Inputs[i], l.record.Inputs[i].By)
+	}
+	for i := range l.record.Outputs {
+		output := &l.record.Outputs[i]
+		l.outputs[output.Path] = output
+		note(l.reads, output, output.ReadBy)
+	}
+	for i := range l.record.Temporary {
+		note(l.passed, &l.record.Temporary[i], l.record.Temporary[i].ReadBy)
+	}
+}
+
+// sourcesOf returns what an output rests on. Given nil, it returns all of the run.
+func (l *lineage) sourcesOf(output *audit.DataFile) *sources {
+	writers := l.order
+	if output != nil && len(output.By) > 0 {
+		writers = nil
+		for _, at := range output.By {
+			writers = append(writers, at.File)
+		}
+	}
+	key := strings.Join(writers, "\x00")
+	if l.known[key] == nil {
+		s := &sources{
+			code: map[string]bool{}, data: map[*audit.DataFile]bool{},
+			unresolved: map[audit.UnresolvedData]bool{}, visited: map[[2]string]bool{},
+		}
+		for _, writer := range writers {
+			l.addStep(s, writer)
+		}
+		l.known[key] = s
+	}
+	return l.known[key]
+}
+
+func (s *sources) first(role, file string) bool {
+	seen := s.visited[[2]string{role, file}]
+	s.visited[[2]string{role, file}] = true
+	return !seen
+}
+
+// addStep adds all that decides what a code file does.
+func (l *lineage) addStep(s *sources, file string) {
+	l.addWithCallees(s, file)
+	l.addWithCallers(s, file)
+	l.addMemory(s, file)
+}
+
+func (l *lineage) addWithCallees(s *sources, file string) {
+	if s.first("callees", file) {
+		l.addFile(s, file)
+		for _, called := range l.record.Calls[file] {
+			l.addWithCallees(s, called)
+		}
+	}
+}
+
+func (l *lineage) addWithCallers(s *sources, file string) {
+	if !s.first("callers", file) {
+		return
+	}
+	l.addFile(s, file)
+	for _, caller := range l.callers[file] {
+		l.addWithCallers(s, caller)
+		// A file that only sets things up counts for all that run after it.
+		for _, earlier := range l.calledBefore(caller, file) {
+			if l.onlySetsUp(earlier) {
+				l.addWithCallees(s, earlier)
+			}
+		}
+	}
+	if len(l.callers[file]) == 0 {
+		for _, earlier := range l.order[:l.place[file]] {
+			l.addFile(s, earlier)
+		}
+	}
+}
+
+func (l *lineage) calledBefore(caller, file string) []string {
+	calls := l.record.Calls[caller]
+	return calls[:slices.Index(calls, file)]
+}
+
+func (l *lineage) onlySetsUp(file string) bool {
+	return !l.touchesData[file] && !l.traitsOf(file).afresh &&
+		!slices.ContainsFunc(l.record.Calls[file], func(called string) bool { return l.touchesData[called] })
+}
+
+// addMemory adds the code that left the data which a file finds in memory.
+func (l *lineage) addMemory(s *sources, file string) {
+	if !s.first("memory", file) || l.traitsOf(file).afresh {
+		return
+	}
+	s.memory = s.memory || len(l.callers[file]) == 0
+	for _, caller := range l.callers[file] {
+		if earlier := l.calledBefore(caller, file); len(earlier) > 0 {
+			l.addStep(s, earlier[len(earlier)-1])
+		} else {
+			l.addMemory(s, caller)
+		}
+	}
+}
+
+// addFile adds a file, the data that it reads, and the earlier files whose names it uses.
+func (l *lineage) addFile(s *sources, file string) {
+	if s.code[file] {
+		return
+	}
+	s.code[file] = true
+	for _, data := range l.reads[file] {
+		s.data[data] = true
+	}
+	for _, data := range l.passed[file] {
+		for _, at := range data.By {
+			l.addStep(s, at.File)
+		}
+	}
+	for _, read := range l.record.UnresolvedData {
+		if read.File == file && !read.Writes {
+			l.addUnresolved(s, read)
+		}
+	}
+	needs := l.traitsOf(file).needs
+	for _, other := range l.order[:l.place[file]] {
+		for name := range l.traitsOf(other).defines {
+			if needs[name] && !s.code[other] {
+				l.addDefiner(s, other, file)
+			}
+		}
+	}
+}
+
+// addDefiner adds the file that defined a name. If it also calls the user of
+// that name, the other files that it calls have no part in this.
+func (l *lineage) addDefiner(s *sources, definer, user string) {
+	if !l.calls(definer, user, map[string]bool{}) {
+		l.addStep(s, definer)
+	}
+}
+
+func (l *lineage) calls(caller, file string, seen map[string]bool) bool {
+	seen[file] = true
+	return slices.ContainsFunc(l.callers[file], func(c string) bool { return c == caller || !seen[c] && l.calls(caller, c, seen) })
+}
+
+func (l *lineage) addUnresolved(s *sources, read audit.UnresolvedData) {
+	s.unresolved[read] = true
+	for _, output := range l.outputs {
+		if Fits(read.Pattern, output.Path) && slices.ContainsFunc(output.By, func(at audit.Location) bool { return l.place[at.File] < l.place[read.File] }) {
+			s.data[output] = true
+		}
+	}
+	for _, write := range l.record.UnresolvedData {
+		if write.Writes && Fits(read.Pattern, write.Pattern) && l.place[write.File] < l.place[read.File] {
+			l.addStep(s, write.File)
+		}
+	}
+}
+
+// traitsOf gives a file that cannot be read no traits, so that it rests on all before it.
+func (l *lineage) traitsOf(file string) traits {
+	if _, known := l.traits[file]; !known {
+		code, _ := l.folder.Objects().Get(l.code[file])
+		l.traits[file] = readTraits(code)
+	}
+	return l.traits[file]
+}
+
+func (s *sources) sortedData() []*audit.DataFile {
+	return slices.SortedFunc(maps.Keys(s.data), func(a, b *audit.DataFile) int { return strings.Compare(a.Path, b.Path) })
+}
