@@ -4,8 +4,8 @@ package cli
 func commands() []command {
 	return []command{
 		doCommand(),
-		// check
-		// allow
+		checkCommand(),
+		allowCommand(),
 		// history
 		// show
 		// diff
@@ -18,13 +18,15 @@ func commands() []command {
 		// restore
 		// replay
 		// export
-		// data-info
+		dataInfoCommand(),
 		// read-log
 		// doc
 		initCommand(),
 		serveCommand(),
-		// connect
-		// doctor
+		connectCommand(),
+		doctorCommand(),
+		jobsCommand(),
+		slurmJobCommand(),
 		// selftest
 		versionCommand(),
 		// overview

@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -40,9 +39,9 @@ func uniqueNames(columns []source.Column, text *decoder) []string {
 // order given.
 func choose(names, list []string) ([]int, error) {
 	if len(list) > maxVarsItems {
-		return nil, fmt.Errorf("the variable list has more than %d items; use ranges such as first-last", maxVarsItems)
+		return nil, badRequest("the variable list has more than %d items; use ranges such as first-last", maxVarsItems)
 	}
-	if len(list) == 0 {
+	if strings.TrimSpace(strings.Join(list, "")) == "" {
 		return span(0, len(names)-1), nil
 	}
 	m := matcher{names: names, exact: map[string]int{}, folded: map[string][]int{}}
@@ -60,7 +59,7 @@ func choose(names, list []string) ([]int, error) {
 		for _, word := range words {
 			columns := m.match(word)
 			if columns == nil {
-				return nil, fmt.Errorf("no variable matches %q; the variables are %s", shorten(word, maxName), quotedList(names))
+				return nil, badRequest("no variable matches %q; the variables are %s", shorten(word, maxName), quotedList(names))
 			}
 			for _, column := range columns {
 				if !seen[column] {

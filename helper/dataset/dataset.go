@@ -19,10 +19,30 @@ import (
 
 	"github.com/statamcp/statamcp/helper/dataset/fetch"
 	"github.com/statamcp/statamcp/helper/dataset/source"
+	"github.com/statamcp/statamcp/helper/project"
 )
 
 // MaxHead is the most rows that can be asked for.
 const MaxHead = 1000
+
+// ErrRequest marks an error in what was asked for, as opposed to one in the file.
+var ErrRequest = errors.New("the request is wrong")
+
+type requestError struct{ error }
+
+func (requestError) Is(target error) bool { return target == ErrRequest }
+
+func badRequest(format string, args ...any) error { return requestError{fmt.Errorf(format, args...)} }
+
+// Locate resolves a path as it was typed in dir. As in Stata, a name with no
+// extension means a .dta file.
+func Locate(dir, typed string) string {
+	path := project.Locate(dir, typed)
+	if info, err := os.Stat(path); (err != nil || info.IsDir()) && filepath.Ext(typed) == "" {
+		return project.Locate(dir, typed+".dta")
+	}
+	return path
+}
 
 // Options choose what to describe.
 type Options struct {
@@ -47,11 +67,11 @@ func Describe(ctx context.Context, path string, options Options) (*Result, error
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s does not exist; check the path and the extension", path)
+		return nil, badRequest("%s does not exist; check the path and the extension", path)
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a file; name one data file", path)
+		return nil, badRequest("%s is not a file; name one data file", path)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -89,9 +109,9 @@ func DescribeURL(ctx context.Context, fetcher *fetch.Fetcher, rawURL string, opt
 func DescribeContent(ctx context.Context, name string, r io.ReaderAt, size int64, options Options) (*Result, error) {
 	switch {
 	case options.Head > MaxHead || options.Head < -MaxHead:
-		return nil, fmt.Errorf("head is %d; ask for at most %d rows", options.Head, MaxHead)
+		return nil, badRequest("head is %d; ask for at most %d rows", options.Head, MaxHead)
 	case options.Decimal != "" && options.Decimal != "." && options.Decimal != ",":
-		return nil, fmt.Errorf(`decimal is %q; give "." or ","`, options.Decimal)
+		return nil, badRequest(`decimal is %q; give "." or ","`, options.Decimal)
 	}
 	var result *Result
 	err := source.Contain(func() error {

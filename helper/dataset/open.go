@@ -37,7 +37,7 @@ type table struct {
 func open(extension string, r io.ReaderAt, size int64, options Options) (*table, error) {
 	named, err := charset.Named(options.Encoding)
 	if err != nil {
-		return nil, err
+		return nil, requestError{err}
 	}
 	start := make([]byte, min(size, 512))
 	if err := binread.Fill(r, start, 0); err != nil {
@@ -53,7 +53,7 @@ func open(extension string, r io.ReaderAt, size int64, options Options) (*table,
 	case begins("\xd0\xcf\x11\xe0"):
 		return openWorkbook(workbook.OpenXLS, r, size, options)
 	case options.Sheet != "":
-		return nil, errors.New("the file is not a workbook, so it has no sheets; leave sheet out")
+		return nil, badRequest("the file is not a workbook, so it has no sheets; leave sheet out")
 	case begins("version https://git-lfs"):
 		return nil, errors.New("the file is a Git LFS pointer, not the data; run git lfs pull")
 	case begins("\x1f\x8b"):
@@ -175,7 +175,7 @@ func candidateSheets(book *workbook.Book, wanted string) ([]workbook.Sheet, erro
 	if n, err := strconv.Atoi(wanted); err == nil && n >= 1 && n <= len(book.Sheets) {
 		return book.Sheets[n-1 : n], nil
 	}
-	return nil, fmt.Errorf("there is no sheet %q; the sheets are %s", shorten(wanted, maxName), quotedList(sheetNames(book)))
+	return nil, badRequest("there is no sheet %q; the sheets are %s", shorten(wanted, maxName), quotedList(sheetNames(book)))
 }
 
 func sheetNames(book *workbook.Book) (names []string) {

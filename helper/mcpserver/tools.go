@@ -5,7 +5,7 @@ func tools() []tool {
 	return []tool{
 		stataDoTool(),
 		stataRunTool(),
-		// get_data_info
+		getDataInfoTool(),
 		// read_log
 		// help
 		// audit_history
