@@ -80,16 +80,29 @@ func Write(w io.Writer, folder audit.Folder, options Options) (Summary, error) {
 	return p.Summary, render(w, p, b.texts)
 }
 
+const opening = `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="generator" content="statamcp">
+`
+
+// IsReport reports whether Write made the file at path.
+func IsReport(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	first, _ := io.ReadAll(io.LimitReader(f, int64(len(opening))))
+	return string(first) == opening
+}
+
 func render(w io.Writer, p page, texts []string) error {
 	// A browser hashes these with LF line ends, whatever the checkout gave them.
 	style, script := strings.ReplaceAll(pageStyle, "\r", ""), strings.ReplaceAll(pageScript, "\r", "")
 	out := bufio.NewWriterSize(w, 256<<10)
-	fmt.Fprintf(out, `<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src '%s'; script-src '%s'; base-uri 'none'; form-action 'none'">
+	fmt.Fprintf(out, opening+`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src '%s'; script-src '%s'; base-uri 'none'; form-action 'none'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="generator" content="statamcp">
 <title>statamcp report</title>
 <style>%s</style>
 %s`, sourceHash(style), sourceHash(script), style, pageBody)

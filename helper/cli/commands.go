@@ -6,21 +6,21 @@ func commands() []command {
 		doCommand(),
 		checkCommand(),
 		allowCommand(),
-		// history
-		// show
-		// diff
-		// report
-		// verify
-		// seal
-		// archive
+		historyCommand(),
+		showCommand(),
+		diffCommand(),
+		reportCommand(),
+		verifyCommand(),
+		sealCommand(),
+		archiveCommand(),
 		// why
 		// status
 		// restore
 		// replay
 		// export
 		dataInfoCommand(),
-		// read-log
-		// doc
+		readLogCommand(),
+		docCommand(),
 		initCommand(),
 		serveCommand(),
 		connectCommand(),
@@ -29,6 +29,6 @@ func commands() []command {
 		slurmJobCommand(),
 		// selftest
 		versionCommand(),
-		// overview
+		overviewCommand(),
 	}
 }

@@ -6,9 +6,9 @@ func tools() []tool {
 		stataDoTool(),
 		stataRunTool(),
 		getDataInfoTool(),
-		// read_log
-		// help
-		// audit_history
-		// ado_package_install
+		readLogTool(),
+		helpTool(),
+		auditHistoryTool(),
+		adoPackageInstallTool(),
 	}
 }

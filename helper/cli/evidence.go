@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/audit/durable"
+	"github.com/statamcp/statamcp/audit/query"
+	"github.com/statamcp/statamcp/helper/project"
+	"github.com/statamcp/statamcp/helper/view"
+)
+
+// This file holds what the commands that read the evidence share.
+
+// recordedRun finds the run that the user named.
+func recordedRun(folder audit.Folder, ref string) (query.Run, error) {
+	found, err := query.Find(folder, ref)
+	if _, badRef := errors.AsType[*query.RefError](err); badRef {
+		err = usageError("%v", err)
+	}
+	return found, err
+}
+
+// showProgress redraws a line on a terminal once the work has taken a second.
+func (in *invocation) showProgress(status func() string) (stop func()) {
+	if in.progress == nil {
+		return func() {}
+	}
+	done := make(chan struct{})
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		began, width := time.Now(), 0
+		for wait := time.Second; ; wait = time.Second / 4 {
+			select {
+			case <-time.After(wait):
+				line := fmt.Sprintf("%s (%.0f s)", status(), time.Since(began).Seconds())
+				width = max(width, len(line))
+				fmt.Fprintf(in.progress, "\r%-*s", width, line)
+			case <-done:
+				if width > 0 {
+					fmt.Fprintf(in.progress, "\r%*s\r", width, "")
+				}
+				return
+			}
+		}
+	})
+	return sync.OnceFunc(func() {
+		close(done)
+		drawing.Wait()
+	})
+}
+
+// savingFlags belong to a command that writes a file.
+func savingFlags(usage string) []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: usage},
+		&cli.BoolFlag{Name: "replace", Usage: "replace that file if it exists"},
+	}
+}
+
+// saveTarget resolves the file to write, and refuses one that would lose something.
+func (in *invocation) saveTarget(folder audit.Folder, typed, suffix string, replaceable func(path string) bool) (string, error) {
+	if filepath.Ext(typed) == "" {
+		typed += suffix
+	}
+	path := in.path(typed)
+	if project.Within(project.Resolve(folder.Path()), path) {
+		return "", usageError("%s is inside the evidence folder: choose a place outside it", path)
+	}
+	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
+		return "", usageError("there is no folder %s: create it, or choose another place", filepath.Dir(path))
+	}
+	switch info, err := os.Stat(path); {
+	case err == nil && !info.Mode().IsRegular():
+		return "", usageError("%s is not a plain file: choose another name", path)
+	case err == nil && !in.flags.Bool("replace") && (replaceable == nil || !replaceable(path)):
+		return "", usageError("%s exists: choose another name, or add%s", path, in.optionWord("replace"))
+	}
+	return path, nil
+}
+
+// optionWord names an option in a sentence, after a space.
+func (in *invocation) optionWord(name string) string {
+	return strings.Replace(in.page.Option(name, ""), ",", " the option", 1)
+}
+
+// saveStream gives path all that write produces, or leaves it as it was.
+func saveStream(folder audit.Folder, path string, write func(io.Writer) error) error {
+	r, w := io.Pipe()
+	saved := make(chan error)
+	go func() {
+		err := durable.WriteFile(path, r, folder.Mode.File)
+		r.CloseWithError(err)
+		saved <- err
+	}()
+	err := write(w)
+	w.CloseWithError(err)
+	if saveErr := <-saved; err == nil {
+		err = saveErr
+	}
+	return err
+}
+
+// paragraph prints text in lines that fit the page, each after indent.
+func paragraph(page *view.Page, indent string, style view.Style, text string) {
+	line := ""
+	for word := range strings.FieldsSeq(text) {
+		if line != "" && len(indent)+len(line)+len(word) >= min(page.Width, 100) {
+			page.Line(indent, style.Of(line))
+			line = ""
+		}
+		line = strings.TrimLeft(line+" "+word, " ")
+	}
+	page.Line(indent, style.Of(line))
+}
+
+func countOf[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,216 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"iter"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/audit/query"
+	"github.com/statamcp/statamcp/helper/run"
+	"github.com/statamcp/statamcp/helper/view"
+)
+
+const historyPage = 20
+
+func historyCommand() command {
+	flags := append(runFilterFlags(),
+		&cli.BoolFlag{Name: "all", Usage: "also list calls that run no code, such as read_log"},
+		&cli.IntFlag{Name: "limit", Aliases: []string{"n"}, Base: 10, DefaultText: "20, and all as CSV", Usage: "list the newest `N` runs; 0 for all"},
+		&cli.BoolFlag{Name: "csv", Usage: "give CSV that is safe to open in a spreadsheet"},
+	)
+	return command{
+		name: "history", summary: "list the runs, newest first", args: "[FILE]", maxArgs: 1, forAgents: true,
+		flags: append(flags, savingFlags("write the CSV to `FILE`")...), run: runHistory,
+	}
+}
+
+type historyResult struct {
+	Runs []query.Summary `json:"runs"`
+	More bool            `json:"more"`
+}
+
+func runHistory(in *invocation) error {
+	folder, err := in.folder()
+	if err != nil {
+		return err
+	}
+	filter, err := in.runFilter(folder, cmp.Or(append(in.args, in.flags.String("file"))...))
+	if err != nil {
+		return err
+	}
+	if !in.flags.Bool("all") && filter.State != audit.Blocked && filter.State != query.NoOutcome {
+		filter.Tools = query.CodeTools()
+	}
+	asCSV := in.flags.Bool("csv") || in.flags.IsSet("output")
+	limit, err := in.runLimit(map[bool]int{false: historyPage, true: math.MaxInt}[asCSV])
+	switch {
+	case err != nil:
+		return err
+	case in.flags.IsSet("output"):
+		return saveHistory(in, folder, filter.Runs(folder), limit)
+	case asCSV && in.flags.Bool("json"):
+		return usageError("choose either --csv or --json")
+	case asCSV:
+		_, err := writeHistoryCSV(in.out, filter.Runs(folder), limit)
+		return err
+	}
+	stop := in.showProgress(func() string { return "Reading the ledgers" })
+	var result historyResult
+	result.Runs, result.More, err = filter.Summaries(folder, limit)
+	if stop(); err != nil {
+		return err
+	}
+	return in.emit(result, func(page *view.Page) {
+		if len(result.Runs) == 0 {
+			page.Line("No such run is recorded in ", folder.Root, ".")
+			return
+		}
+		runTable(page, result.Runs)
+		if result.More {
+			page.Line(view.Dim.Of("There are older runs: add" + strings.Replace(page.Option("limit", "0"), ",", " the option", 1) + " to list them all."))
+		}
+	})
+}
+
+func (in *invocation) runLimit(usual int) (int, error) {
+	switch limit := in.flags.Int("limit"); {
+	case !in.flags.IsSet("limit"):
+		return usual, nil
+	case limit < 0:
+		return 0, usageError("the limit is a number of runs, or 0 for all")
+	default:
+		return cmp.Or(limit, math.MaxInt), nil
+	}
+}
+
+func runTable(page *view.Page, runs []query.Summary) {
+	var rows [][]any
+	for _, s := range runs {
+		file := s.File
+		if s.Tool != audit.ToolDo && s.Tool != file {
+			file = s.Tool + " " + file
+		}
+		if s.ParentRunID != "" {
+			file = "> " + file
+		}
+		rows = append(rows, []any{runLink(s.RunID), s.Started.Local().Format("2006-01-02 15:04"),
+			shortened(s.Who.String(), 32), shortened(file, 60), outcomeSpan(s), durationText(s.DurationMS)})
+	}
+	page.Table([]string{"run", "started", "by", "file", "outcome", "took"}, rows)
+}
+
+// shortened keeps both ends, so that one long cell does not push the others away.
+func shortened(text string, most int) string {
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most/3]) + "…" + string(runes[len(runes)-(most-most/3-1):])
+	}
+	return text
+}
+
+func runLink(id string) view.Span {
+	parsed, _ := audit.ParseRunID(id)
+	return view.Run(parsed)
+}
+
+func outcomeSpan(s query.Summary) view.Span {
+	switch {
+	case s.Status == audit.Completed && !s.NoStop:
+		return view.Good.Of(s.Outcome)
+	case s.Status == audit.Failed || s.Status == audit.Timeout || s.Status == query.NoOutcome:
+		return view.Bad.Of(s.Outcome)
+	}
+	return view.Warn.Of(s.Outcome)
+}
+
+func durationText(ms *float64) string {
+	switch {
+	case ms == nil:
+		return "-"
+	case *ms < 999.5:
+		return fmt.Sprintf("%.0fms", *ms)
+	case *ms < 59_950:
+		return fmt.Sprintf("%.1fs", *ms/1000)
+	}
+	return time.Duration(*ms * float64(time.Millisecond)).Round(time.Second).String()
+}
+
+func saveHistory(in *invocation, folder audit.Folder, runs iter.Seq2[query.Run, error], limit int) error {
+	if in.insideAgentRun() {
+		return run.Errorf(run.SecurityBlock, "statamcp history writes no file inside an agent's run: use the tool audit_history")
+	}
+	path, err := in.saveTarget(folder, in.flags.String("output"), ".csv", nil)
+	if err != nil {
+		return err
+	}
+	var rows int
+	stop := in.showProgress(func() string { return "Writing the history" })
+	err = saveStream(folder, path, func(w io.Writer) (err error) {
+		if _, err = io.WriteString(w, "\uFEFF"); err == nil { // or Excel guesses the encoding
+			rows, err = writeHistoryCSV(w, runs, limit)
+		}
+		return err
+	})
+	if stop(); err != nil {
+		return err
+	}
+	return in.emit(map[string]any{"path": path, "runs": rows}, func(page *view.Page) {
+		page.Line("Wrote ", countOf(rows, "run"), " to ", view.File(path, path))
+	})
+}
+
+func writeHistoryCSV(w io.Writer, runs iter.Seq2[query.Run, error], limit int) (rows int, err error) {
+	out := csv.NewWriter(w)
+	err = out.Write([]string{"run_id", "started", "tool", "interface", "who", "name", "file", "status", "outcome",
+		"return_code", "duration_ms", "snapshot_sha256", "parent_run_id", "session"})
+	for r, readErr := range runs {
+		if err = cmp.Or(err, readErr); err != nil || rows == limit {
+			break
+		}
+		s := r.Summary()
+		var rc, took, digest string
+		if s.ReturnCode != nil {
+			rc = strconv.Itoa(*s.ReturnCode)
+		}
+		if s.DurationMS != nil {
+			took = strconv.FormatFloat(*s.DurationMS, 'f', -1, 64)
+		}
+		if !r.Snapshot().IsZero() {
+			digest = r.Snapshot().String()
+		}
+		err = out.Write([]string{s.RunID, s.Started.Format(time.RFC3339), inertCell(s.Tool), inertCell(string(s.Interface)),
+			string(s.Who.Kind), inertCell(s.Who.Name), inertCell(s.File), string(s.Status), inertCell(s.Outcome),
+			rc, took, digest, s.ParentRunID, inertCell(s.Session)})
+		rows++
+	}
+	out.Flush()
+	return rows, cmp.Or(err, out.Error())
+}
+
+// A spreadsheet set to split at semicolons begins a cell after each one too.
+var formulaStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|;)([\s"]*[=+@＝＋－＠-])`) })
+
+// inertCell keeps a spreadsheet from taking text for a formula.
+func inertCell(text string) string {
+	text = strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+	if !strings.ContainsAny(text, "=+@＝＋－＠-") {
+		return text
+	}
+	return formulaStart().ReplaceAllString(text, "$1'$2")
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/statamcp/statamcp/audit/verify"
+	"github.com/statamcp/statamcp/helper/view"
+)
+
+func sealCommand() command {
+	return command{
+		name: "seal", summary: "print a few lines that can later prove that nothing so far was changed or cut",
+		args: "[FILE]", maxArgs: 1, flags: savingFlags("write the seal to `FILE`"), run: runSeal,
+	}
+}
+
+type sealResult struct {
+	verify.Seal
+	Text string `json:"text"`
+	Path string `json:"path,omitempty"`
+}
+
+func runSeal(in *invocation) error {
+	folder, err := in.folder()
+	if err != nil {
+		return err
+	}
+	var result sealResult
+	if typed := cmp.Or(append(in.args, in.flags.String("output"))...); typed != "" {
+		if result.Path, err = in.saveTarget(folder, typed, "", nil); err != nil {
+			return err
+		}
+	}
+	stop := in.showProgress(func() string { return "Sealing the ledgers" })
+	result.Seal, err = verify.MakeSeal(os.DirFS(folder.Path()))
+	if stop(); err != nil {
+		return err
+	}
+	if len(result.Ledgers) == 0 {
+		return fmt.Errorf("nothing is recorded in %s, so there is nothing to seal", folder.Root)
+	}
+	if result.Text = result.String(); result.Path != "" {
+		err = saveStream(folder, result.Path, func(w io.Writer) error {
+			_, err := io.WriteString(w, result.Text)
+			return err
+		})
+	}
+	if err != nil {
+		return err
+	}
+	return in.emit(result, func(page *view.Page) {
+		if result.Path == "" {
+			page.Text(result.Text)
+		} else {
+			page.Line("Wrote the seal to ", view.File(result.Path, result.Path))
+		}
+		paragraph(in.notices, "", view.Dim, "Keep a copy outside this folder: commit it, or send it to a coauthor. To check it later: statamcp verify"+page.Option("seal", "FILE"))
+	})
+}

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/audit/archive"
+	"github.com/statamcp/statamcp/audit/verify"
+	"github.com/statamcp/statamcp/helper/run"
+	"github.com/statamcp/statamcp/helper/view"
+)
+
+func verifyCommand() command {
+	return command{
+		name: "verify", summary: "check that the records agree and the stored files are unchanged",
+		args: "[FOLDER|ZIP]", maxArgs: 1, run: runVerify,
+		flags: []cli.Flag{
+			&cli.BoolFlag{Name: "strict", Usage: "also fail on a run with no outcome, or half a line"},
+			&cli.StringFlag{Name: "seal", Usage: "also check that nothing sealed in `FILE` was changed or cut"},
+		},
+	}
+}
+
+func runVerify(in *invocation) error {
+	options := verify.Options{Strict: in.flags.Bool("strict")}
+	if in.flags.IsSet("seal") {
+		seal, err := readSealFile(in.path(in.flags.String("seal")))
+		if err != nil {
+			return usageError("the seal %s cannot be used: %v", in.flags.String("seal"), err)
+		}
+		options.Seal = &seal
+	}
+	folder, err := in.folder()
+	if len(in.args) == 1 {
+		target := in.path(in.args[0])
+		if info, err := os.Stat(target); err != nil {
+			return usageError("there is no folder or archive %s", target)
+		} else if !info.IsDir() {
+			result, err := in.verifyArchive(target, options)
+			return in.showVerdict(target, result, err)
+		}
+		if filepath.Base(target) == audit.DirName {
+			target = filepath.Dir(target)
+		}
+		folder = audit.Open(target)
+	} else if err != nil {
+		return err
+	}
+	if _, err := os.Stat(folder.Path()); err != nil {
+		return fmt.Errorf("there is no evidence to verify in %s: go to the project's folder, or name it with --root (%w)", folder.Root, err)
+	}
+	options.Root = folder.Root
+	result, err := in.verifyEvidence(os.DirFS(folder.Path()), options)
+	return in.showVerdict(folder.Path(), result, err)
+}
+
+func readSealFile(path string) (verify.Seal, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return verify.Seal{}, err
+	}
+	defer f.Close()
+	return verify.ReadSeal(f)
+}
+
+func (in *invocation) verifyArchive(path string, options verify.Options) (verify.Result, error) {
+	evidence, closer, err := archive.Open(path)
+	if err != nil {
+		return verify.Result{}, err
+	}
+	defer closer.Close()
+	return in.verifyEvidence(evidence, options)
+}
+
+func (in *invocation) verifyEvidence(evidence fs.FS, options verify.Options) (verify.Result, error) {
+	options.BytesRead = new(atomic.Int64)
+	defer in.showProgress(func() string { return fmt.Sprintf("Verifying: %d MB read", options.BytesRead.Load()/1e6) })()
+	return verify.Check(evidence, options)
+}
+
+func (in *invocation) showVerdict(place string, result verify.Result, err error) error {
+	if err != nil {
+		return err
+	}
+	err = in.emit(result, func(page *view.Page) {
+		page.Line("Evidence in ", place)
+		page.Line()
+		showVerifyFindings(page, result)
+		page.Line(verdictLine(result))
+		if result.OK {
+			paragraph(page, "", view.Dim, result.Meaning())
+		}
+	})
+	if err == nil && !result.OK {
+		return alreadyShown(run.ToolError)
+	}
+	return err
+}
+
+func showVerifyFindings(page *view.Page, result verify.Result) {
+	const most = 50
+	styles := map[verify.Severity]view.Style{verify.Error: view.Bad, verify.Investigate: view.Warn, verify.Notice: view.Dim}
+	seen := map[verify.Severity]int{}
+	shown := 0
+	for _, f := range result.Findings {
+		if seen[f.Severity]++; seen[f.Severity] > most {
+			continue
+		}
+		shown++
+		heading := []any{styles[f.Severity].Of(strings.ToUpper(string(f.Severity))), " ", f.Place(), ": ", view.Strong.Of(strings.ReplaceAll(f.Rule, "_", " "))}
+		if f.RunID != "" {
+			heading = append(heading, ", run ", runLink(f.RunID))
+		}
+		page.Line(heading...)
+		paragraph(page, "  ", view.Plain, f.Message)
+	}
+	if more := result.Errors + result.Investigate + result.Notices - shown; more > 0 {
+		page.Line(fmt.Sprintf("And %d more. The JSON form lists up to %d of each kind.", more, verify.MaxListed))
+	}
+	if shown > 0 {
+		page.Line()
+	}
+}
+
+func verdictLine(r verify.Result) []view.Span {
+	checked := fmt.Sprintf("%s, %s and %s", countOf(r.Runs, "run"), countOf(r.Records, "record"), countOf(r.Files, "stored file"))
+	if r.Sealed {
+		checked += ", and the seal"
+	}
+	line := []view.Span{view.Good.Of("Verified"), view.Plain.Of(" " + checked + ".")}
+	if !r.OK {
+		line = []view.Span{view.Bad.Of("FAILED"), view.Plain.Of(" with " + countOf(r.Errors, "error") + ". Checked " + checked + ".")}
+	}
+	if r.Running > 0 {
+		line = append(line, view.Plain.Of(fmt.Sprintf(" Still running: %d.", r.Running)))
+	}
+	if r.Investigate > 0 {
+		line = append(line, view.Warn.Of(fmt.Sprintf(" Needing investigation: %d.", r.Investigate)))
+	}
+	return line
+}
