@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/statamcp/statamcp/helper/replysize"
+	"github.com/statamcp/statamcp/helper/stata"
 )
 
 const (
@@ -30,6 +32,8 @@ type Request struct {
 	ProjectDir string
 	// MaxCost bounds the result, as replysize.Cost counts it.
 	MaxCost int
+	// Option spells an option of this request, such as from_line, as the reader would give it.
+	Option func(name, value string) string
 }
 
 // A Page is the part of a help file that a Request asked for.
@@ -42,6 +46,29 @@ type Page struct {
 	OtherSections []string `json:"other_sections,omitempty"`
 	// NextLine is the FromLine that reads on, when the chosen text did not fit.
 	NextLine int `json:"next_line,omitempty"`
+	// Notes say how to get what was left out.
+	Notes []string `json:"notes,omitempty"`
+}
+
+func (p Page) notes(option func(name, value string) string) (notes []string) {
+	if p.NextLine > 0 {
+		notes = append(notes, "This text goes on: ask again with "+option("from_line", strconv.Itoa(p.NextLine))+".")
+	}
+	if len(p.OtherSections) > 0 {
+		notes = append(notes, "Read another section with "+option("section", "TITLE")+", or all of them with "+option("section", "all")+".")
+	}
+	return notes
+}
+
+// ReadInstalled is Read with the folders of the user's Stata, which configuredStata may name.
+func ReadInstalled(configuredStata string, request Request) (Page, error) {
+	installation, noStata := stata.Locate(configuredStata)
+	request.AdoDirs = installation.AdoDirs()
+	page, err := Read(request)
+	if errors.Is(err, ErrNotFound) && noStata != nil {
+		err = fmt.Errorf("%w. Stata's own help was not searched: %w", err, noStata)
+	}
+	return page, err
 }
 
 // Read finds a help file and renders the part asked for.
@@ -79,6 +106,7 @@ func Read(request Request) (Page, error) {
 		content.WriteString(line)
 	}
 	page.Content = strings.TrimSuffix(content.String(), "\n")
+	page.Notes = page.notes(request.Option)
 	return page, nil
 }
 

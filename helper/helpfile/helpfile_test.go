@@ -80,6 +80,7 @@ func install(t testing.TB, files map[string]string) helpfile.Request {
 	return helpfile.Request{
 		AdoDirs:    []string{filepath.Join(dir, "base"), filepath.Join(dir, "plus")},
 		ProjectDir: filepath.Join(dir, "project"), MaxCost: replysize.Content,
+		Option: func(name, value string) string { return name + "=" + value },
 	}
 }
 

@@ -38,6 +38,8 @@ type Server struct {
 	mcp   *server.MCPServer
 	tools map[string]tool
 	jobs  jobs
+
+	questions questions
 }
 
 // New returns a server that has not started.

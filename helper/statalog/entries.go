@@ -47,7 +47,7 @@ func (f *logFile) readEntries(request Request, result *Result) error {
 	for _, entry := range slices.Concat(r.kept.head, r.kept.tail) {
 		result.Commands = append(result.Commands, *entry)
 	}
-	result.Truncated, result.NotUTF8 = r.cut || r.kept.omitted > 0, r.sawInvalid
+	result.Truncated, result.notUTF8 = r.cut || r.kept.omitted > 0, r.sawInvalid
 	if r.kept.omitted > 0 && !head.isZero() {
 		result.NextLine = r.kept.firstOmitted.Line
 	}

@@ -25,9 +25,7 @@ var ErrNotLog = errors.New("not a Stata log")
 
 // A Request says which log to read, and how much of it.
 type Request struct {
-	Path string
-	// IsRunLog says that the ledger names the file as a log, so that it need not look like one.
-	IsRunLog bool
+	Path     string
 	Encoding string
 	Format   string // Core if empty
 	// Lines asks for the first lines, or if negative the last. With Search it counts matches, and in Dict commands.
@@ -38,10 +36,13 @@ type Request struct {
 	Search string
 	// MaxCost bounds the result, as replysize.Cost counts it.
 	MaxCost int
+	// Option spells an option of this request, such as from_line, as the reader would give it.
+	Option func(name, value string) string
 }
 
 // A Result is the part of a log that a Request asked for.
 type Result struct {
+	Path      string  `json:"file_path"`
 	Format    string  `json:"output_format"`
 	SizeBytes int64   `json:"size_bytes"`
 	Content   string  `json:"content,omitempty"`
@@ -52,8 +53,10 @@ type Result struct {
 	Truncated bool `json:"truncated"`
 	// NextLine is the FromLine that reads on from the first gap.
 	NextLine int `json:"next_line,omitempty"`
-	// NotUTF8 reports that some text was unreadable, and needs an Encoding.
-	NotUTF8 bool `json:"not_utf8,omitempty"`
+	// Notes say what was left out or unreadable, and how to get it.
+	Notes []string `json:"notes,omitempty"`
+
+	notUTF8 bool
 }
 
 // Read reads a text or SMCL log. Only Search, FromLine and Dict read more of it than they show.
@@ -70,18 +73,32 @@ func Read(request Request) (Result, error) {
 		return Result{}, err
 	}
 	defer log.Close()
-	if !request.IsRunLog {
-		if err := log.checkIsLog(); err != nil {
-			return Result{}, err
-		}
+	if err := log.checkIsLog(); err != nil {
+		return Result{}, err
 	}
-	result := Result{Format: format, SizeBytes: log.size}
+	result := Result{Path: request.Path, Format: format, SizeBytes: log.size}
 	if format == Dict {
 		err = log.readEntries(request, &result)
 	} else {
 		err = log.readText(request, &result)
 	}
+	result.Notes = result.notes(request)
 	return result, err
+}
+
+func (r Result) notes(request Request) (notes []string) {
+	switch {
+	case r.Matches != nil && *r.Matches == 0:
+		notes = append(notes, "Nothing matches. The search is for plain text, not a pattern.")
+	case r.NextLine > 0:
+		notes = append(notes, fmt.Sprintf("There is more from line %d on: read it with %s.", r.NextLine, request.Option("from_line", strconv.Itoa(r.NextLine))))
+	case r.Truncated:
+		notes = append(notes, fmt.Sprintf("Only part is shown: read any part with %s, or find it with %s.", request.Option("from_line", "N"), request.Option("search", "TEXT")))
+	}
+	if r.notUTF8 {
+		notes = append(notes, fmt.Sprintf("Some text is not UTF-8 and shows as \ufffd: name the log's encoding, such as %s.", request.Option("encoding", "windows-1252")))
+	}
+	return notes
 }
 
 // checkIsLog keeps Read from serving data, code or secrets. A file named as a log must hold
@@ -90,6 +107,9 @@ func (f *logFile) checkIsLog() error {
 	extension := strings.ToLower(filepath.Ext(f.Name()))
 	namedAsLog := extension == ".log" || extension == ".smcl"
 	const topBytes, searchBytes = 1 << 10, 256 << 10
+	if namedAsLog && isRunLog(f.Name()) {
+		return nil
+	}
 	if namedAsLog {
 		text, err := f.start(searchBytes)
 		if err != nil || strings.TrimSpace(text) == "" || strings.Contains(text, "{smcl}") || hasLogOpening(text) ||
@@ -150,7 +170,7 @@ func (f *logFile) readText(request Request, result *Result) (err error) {
 		kept, err = f.keepEnds(scan, head, tail, replysize.Cost)
 	}
 	ends := kept.ends()
-	result.Truncated, result.NotUTF8 = ends.OmittedBytes > 0, kept.sawInvalid
+	result.Truncated, result.notUTF8 = ends.OmittedBytes > 0, kept.sawInvalid
 	if result.Content = ends.Head + ends.Tail; !head.isZero() && !tail.isZero() {
 		result.Content = ends.String()
 	}

@@ -28,17 +28,20 @@ func session(t testing.TB) string {
 	return strings.ReplaceAll(string(text), "\r\n", "\n")
 }
 
+func option(name, value string) string { return name + "=" + value }
+
 func read(t testing.TB, request statalog.Request) statalog.Result {
 	t.Helper()
 	if request.MaxCost == 0 {
 		request.MaxCost = replysize.Content
 	}
+	request.Option = option
 	result, err := statalog.Read(request)
 	if err != nil {
 		t.Fatal(err)
 	}
 	structured, _ := json.Marshal(result)
-	if copied, _ := json.Marshal(string(structured)); len(structured)+len(copied) > request.MaxCost+500 {
+	if copied, _ := json.Marshal(string(structured)); len(structured)+len(copied) > request.MaxCost+1200 {
 		t.Errorf("%+v: the reply would have %d bytes", request, len(structured)+len(copied))
 	}
 	return result
@@ -96,11 +99,11 @@ func TestRead_CoreOfEveryVariant(t *testing.T) {
 		"latin.log": {latin, "windows-1252"}, "a.smcl": {marked, ""}, "smcl.log": {marked, ""}, "batch.txt": {text, ""},
 	} {
 		got := read(t, statalog.Request{Path: writeLog(t, name, variant.text), Encoding: variant.encoding})
-		if diff := cmp.Diff(sessionCore, got.Content); diff != "" || got.NotUTF8 {
+		if diff := cmp.Diff(sessionCore, got.Content); diff != "" || got.Notes != nil {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}
-	if got := read(t, statalog.Request{Path: writeLog(t, "a.log", latin)}); !got.NotUTF8 || !utf8.ValidString(got.Content) {
+	if got := read(t, statalog.Request{Path: writeLog(t, "a.log", latin)}); !strings.Contains(fmt.Sprint(got.Notes), "encoding=") || !utf8.ValidString(got.Content) {
 		t.Errorf("an undeclared encoding gave %+v", got)
 	}
 }
@@ -216,7 +219,9 @@ func TestLargeLog(t *testing.T) {
 	for name, work := range map[string]func(string){
 		"tail":    func(path string) { _, _ = statalog.Tail(path, 50, 10_000) },
 		"excerpt": func(path string) { _, _ = statalog.Excerpt(path, 10_000) },
-		"read":    func(path string) { _, _ = statalog.Read(statalog.Request{Path: path, Lines: -50, MaxCost: 10_000}) },
+		"read": func(path string) {
+			_, _ = statalog.Read(statalog.Request{Path: path, Lines: -50, MaxCost: 10_000, Option: option})
+		},
 	} {
 		if a, b := allocated(func() { work(large) }), allocated(func() { work(small) }); a > 2*b {
 			t.Errorf("%s allocates %d bytes for a large log and %d for a small one", name, a, b)
@@ -295,15 +300,15 @@ func TestRead_RealLogs(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(session(f), "use nosuch\ndo a\nif 1 {\n}\n", int8(0))
-	f.Add("{smcl}\n{com}. do a\n{p}x\n\nend of do-file\n{search r(1):r(1);}", "do a", int8(-2))
+	f.Add(". do a\n. do a\nx\n\nend of do-file\nr(1);", "do a", int8(-2))
 	f.Add(". program a\n  1. include a\n  2. end\n. mata\n: 1\n> 2\n", "program a\ninclude a\nend\nmata\n1\nend", int8(2))
 	path := filepath.Join(f.TempDir(), "a.log")
 	f.Fuzz(func(t *testing.T, log, code string, lines int8) {
-		if err := os.WriteFile(path, []byte(log), 0o600); err != nil {
+		if err := os.WriteFile(path, []byte(". \n"+log), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		for _, format := range []string{"full", "core", "dict"} {
-			result := read(t, statalog.Request{Path: path, IsRunLog: true, Format: format, Lines: int(lines), MaxCost: 3000})
+			result := read(t, statalog.Request{Path: path, Format: format, Lines: int(lines), MaxCost: 3000})
 			if !utf8.ValidString(result.Content) {
 				t.Errorf("%s is not UTF-8", format)
 			}

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/statamcp/statamcp/audit/query"
+	"github.com/statamcp/statamcp/helper/statalog"
+	"github.com/statamcp/statamcp/helper/view"
+)
+
+// readerCost bounds a log or a help file shown to a person: about 2 MB of text.
+const readerCost = 4 << 20
+
+func readLogCommand() command {
+	return command{
+		name: "read-log", summary: "read or search a text or SMCL log", args: "[FILE|RUN]", maxArgs: 1, run: runReadLog,
+		flags: []cli.Flag{
+			&cli.StringFlag{Name: "format", Value: statalog.Core, Usage: "core (no framing), full, or dict (by command)"},
+			&cli.IntFlag{Name: "lines", Base: 10, Usage: "show the first `N` lines, or if negative the last", DefaultText: "all"},
+			fromLineFlag(),
+			&cli.StringFlag{Name: "search", Usage: "show only what holds `TEXT`, in any letter case"},
+			&cli.StringFlag{Name: "encoding", Usage: "read the log as `NAME`, such as windows-1252"},
+		},
+	}
+}
+
+func fromLineFlag() cli.Flag {
+	return &cli.IntFlag{Name: "from-line", Base: 10, Usage: "start at line `N`", DefaultText: "1"}
+}
+
+func runReadLog(in *invocation) error {
+	path, err := in.logPath(cmp.Or(append(in.args, query.Last)...))
+	if err != nil {
+		return err
+	}
+	result, err := statalog.Read(statalog.Request{
+		Path: path, Encoding: in.flags.String("encoding"), Format: in.flags.String("format"), Lines: in.flags.Int("lines"),
+		FromLine: in.flags.Int("from-line"), Search: in.flags.String("search"), MaxCost: readerCost, Option: in.spellOption,
+	})
+	if err != nil {
+		return usageError("%v", err)
+	}
+	return in.emit(result, func(page *view.Page) {
+		page.Text(result.Content)
+		for _, entry := range result.Commands {
+			showEntry(page, entry)
+		}
+		in.showNotes(result.Notes)
+	})
+}
+
+// logPath takes what the user typed as a file if there is one, and else as a run.
+func (in *invocation) logPath(typed string) (string, error) {
+	path := in.path(typed)
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return path, nil
+	}
+	if strings.ContainsAny(typed, `./\`) {
+		return "", usageError("%s not found", path)
+	}
+	folder, err := in.folder()
+	if err != nil {
+		return "", err
+	}
+	if path, err = statalog.OfRun(folder, typed); err != nil {
+		return "", usageError("%v", err)
+	}
+	return path, nil
+}
+
+func showEntry(page *view.Page, entry statalog.Entry) {
+	prompt := ". "
+	for line := range strings.Lines(entry.Command) {
+		page.Line(view.Strong.Of(prompt + strings.TrimSuffix(line, "\n")))
+		prompt = "> "
+	}
+	page.Text(entry.Output)
+	if entry.ReturnCode != nil && *entry.ReturnCode != 0 {
+		page.Line(view.Bad.Of("return code"), " ", *entry.ReturnCode)
+	}
+}
+
+// spellOption spells an argument of an MCP tool as this command's option.
+func (in *invocation) spellOption(name, value string) string {
+	return strings.TrimLeft(in.page.Option(strings.ReplaceAll(name, "_", "-"), value), ", ")
+}
+
+func (in *invocation) showNotes(notes []string) {
+	_ = in.flush() // so that the notes follow the text; a failure shows at the last flush
+	for _, note := range notes {
+		in.notices.Line(view.Dim.Of(note))
+	}
+}

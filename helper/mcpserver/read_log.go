@@ -1,0 +1,81 @@
+package mcpserver
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/helper/project"
+	"github.com/statamcp/statamcp/helper/replysize"
+	"github.com/statamcp/statamcp/helper/run"
+	"github.com/statamcp/statamcp/helper/statalog"
+)
+
+type readLogInput struct {
+	FilePath     string `json:"file_path,omitempty" jsonschema:"Text or SMCL log in the project. Give this or run_id."`
+	RunID        string `json:"run_id,omitempty" jsonschema:"A run's id, or last."`
+	OutputFormat string `json:"output_format,omitempty" jsonschema:"core (default): no framing. full: the text. dict: each command with its output and return code."`
+	Lines        int    `json:"lines,omitempty" jsonschema:"First N lines, or if negative the last N. Counts matches with search, and commands in dict."`
+	FromLine     int    `json:"from_line,omitempty" jsonschema:"Line number to start at."`
+	Search       string `json:"search,omitempty" jsonschema:"Plain text, in any case. Gives numbered lines, or whole commands in dict."`
+	Encoding     string `json:"encoding,omitempty" jsonschema:"Default utf-8."`
+}
+
+func readLogTool() tool {
+	return define(about{
+		name: "read_log", title: "Read a Stata log", pathArgument: "file_path", readOnly: true,
+		description: "Read or search a Stata log, also of a run under way. A long log gives its start and end, within 40,000 bytes.",
+		enums:       map[string][]any{"output_format": {statalog.Core, statalog.Full, statalog.Dict}},
+	}, readLog)
+}
+
+func readLog(_ context.Context, c *call, in readLogInput) (statalog.Result, error) {
+	path, err := c.logPath(in)
+	if err != nil {
+		c.executed = false
+		return statalog.Result{}, err
+	}
+	result, err := statalog.Read(statalog.Request{
+		Path: path, Encoding: in.Encoding, Format: in.OutputFormat, Lines: in.Lines, FromLine: in.FromLine,
+		Search: in.Search, MaxCost: replysize.Content - replysize.Cost(path), Option: spellArgument,
+	})
+	switch {
+	case errors.Is(err, statalog.ErrNotLog):
+		err = c.refuseLog(path, "not-a-log", err.Error())
+	case errors.Is(err, fs.ErrNotExist):
+		err = run.Errorf(run.FileNotFound, "%s not found: a relative path starts at the project root", path)
+	case err != nil:
+		err = run.Errorf(run.InvalidArguments, "%v", err)
+	}
+	return result, err
+}
+
+// logPath returns the resolved path of the log, if the agent may read it.
+func (c *call) logPath(in readLogInput) (path string, err error) {
+	if (in.FilePath == "") == (in.RunID == "") {
+		return "", run.Errorf(run.InvalidArguments, "give either file_path or run_id")
+	}
+	if in.FilePath != "" {
+		path = project.Locate(c.Folder.Root, in.FilePath)
+	} else if path, err = statalog.OfRun(c.Folder, in.RunID); err != nil {
+		return "", run.Errorf(run.InvalidArguments, "%v", err)
+	}
+	if err := c.run.Confine(run.LogBoundary, c.settings, path); err != nil {
+		return "", err
+	}
+	// An allowed folder may lie in another project that is restricted.
+	if c.restricted || c.settings.Restricted(path) {
+		return "", c.refuseLog(path, "restricted-data", "this project's data is restricted, so agents cannot read its logs: ask the researcher to look")
+	}
+	return path, nil
+}
+
+func (c *call) refuseLog(path, rule, message string) error {
+	return c.run.Block(audit.Security{
+		Stage: run.LogBoundary.Stage, RiskType: run.LogBoundary.Risk, SourcePath: path,
+		Findings: []audit.Finding{{Type: run.LogBoundary.Risk, RuleID: rule}},
+	}, message)
+}
+
+func spellArgument(name, value string) string { return name + "=" + value }
