@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/statamcp/statamcp/ado"
 	"github.com/statamcp/statamcp/audit"
@@ -180,7 +181,7 @@ func checkClients(root string) (checks []Check) {
 		case !found:
 		case entry.Root != "" && project.Resolve(entry.Root) != root:
 			checks = append(checks, Check{client.Name, Failed, entry.File + " serves another folder, " + entry.Root, again})
-		case filepath.IsAbs(entry.Command) && missing != nil:
+		case strings.ContainsAny(entry.Command, `/\`) && missing != nil:
 			checks = append(checks, Check{client.Name, Failed, entry.File + " starts " + entry.Command + ", which is not there", again})
 		case entry.Command != install.Path():
 			checks = append(checks, Check{client.Name, Warning, entry.File + " starts " + entry.Command + ", which upgrades do not refresh", again})
