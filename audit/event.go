@@ -106,6 +106,7 @@ type End struct {
 	WorkingDir    string `json:"working_dir,omitempty"`    // where the do-file started
 	Arguments     string `json:"arguments,omitempty"`      // as Stata received them, redacted
 	PreviousRunID RunID  `json:"previous_run_id,omitzero"` // the call before this one in its session
+	Slurm         *Slurm `json:"slurm,omitempty"`
 }
 
 // Output is the outcome in brief. ReturnCode is Stata's _rc, if it gave one.

@@ -53,7 +53,7 @@ func exitCode(err error) int {
 		return 2
 	case run.SecurityBlock:
 		return 3
-	case run.EvidenceError, run.StataNotStarted:
+	case run.EvidenceError, run.StataNotStarted, run.SlurmRefused:
 		return 4
 	case run.TimedOut:
 		return 124

@@ -16,12 +16,12 @@ func doCommand() command {
 	return command{
 		name: "do", summary: "run a do-file from a stored copy, and record the run",
 		args: "FILE [ARGS]", minArgs: 1, maxArgs: -1, passesArgs: true, forAgents: true,
-		flags: []cli.Flag{
+		flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "timeout", Usage: "stop Stata after `TIME`: seconds, or as in 90m"},
 			&cli.BoolFlag{Name: "nostop", Usage: "carry on after errors, as do's nostop does"},
 			policyFlag(audit.PolicyHuman),
 			stataFlag(),
-		},
+		}, slurmFlags()...),
 		run: runDo,
 	}
 }
@@ -53,6 +53,9 @@ func runDo(in *invocation) error {
 	}
 	here, _ := in.folder()
 	in.origin.Parent(folder.Root, here.Root).Adopt(&folder, &start, &job)
+	if in.wantsSlurm() {
+		return in.submit(folder, start, config, job)
+	}
 	if !in.flags.Bool("json") {
 		job.Output = in.live()
 	}

@@ -24,7 +24,7 @@ import (
 type Plan struct {
 	Job        Job
 	Artifacts  audit.Artifacts
-	Provenance provenance.Before
+	Provenance provenance.Before `json:",omitzero"`
 	Findings   []Finding
 	Notes      []string
 	Previous   audit.RunID `json:",omitzero"`
@@ -77,7 +77,7 @@ func (p *Plan) store() error {
 	if err != nil {
 		return err
 	}
-	err = folder.AppendMetadata(audit.Metadata{
+	err = p.run.recordSnapshot(audit.Metadata{
 		RunID: p.run.ID(), Tool: p.run.Start.Tool, CreatedAt: p.run.Start.Timestamp, OriginalPath: p.Job.source(),
 		SHA256: digest, SizeBytes: int64(len(p.Job.Code)), Reused: reused, CodeTreeSHA256: tree,
 	})

@@ -29,7 +29,7 @@ func (f Finding) String() string {
 // Summary says in one line how the run ended.
 func (res Result) Summary() []view.Span {
 	outcome := view.Bad.Of(string(res.Status))
-	if res.Status == audit.Completed {
+	if res.Error == nil {
 		outcome.Style = view.Good
 	}
 	line := []view.Span{view.Dim.Of("run "), view.Run(res.RunID), view.Dim.Of(" "), outcome}
@@ -42,6 +42,9 @@ func (res Result) Summary() []view.Span {
 		if e.EndLine > 0 {
 			detail += fmt.Sprintf("-%d", e.EndLine)
 		}
+	}
+	if res.Slurm != nil {
+		detail += " (Slurm job " + res.Slurm.ID + ")"
 	}
 	if res.NoStop {
 		detail += " (nostop: errors not checked)"

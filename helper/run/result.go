@@ -3,6 +3,7 @@ package run
 import (
 	"github.com/statamcp/statamcp/audit"
 	"github.com/statamcp/statamcp/audit/query"
+	"github.com/statamcp/statamcp/helper/slurm"
 	"github.com/statamcp/statamcp/helper/statalog"
 	"github.com/statamcp/statamcp/snapshot"
 )
@@ -25,6 +26,7 @@ type Result struct {
 	Session        string          `json:"session,omitempty"`
 	NoStop         bool            `json:"nostop,omitempty"`
 	Notes          []string        `json:"notes,omitempty"`
+	Slurm          *slurm.Job      `json:"slurm,omitempty"`
 }
 
 // LogPaths says where a run's logs are.

@@ -30,6 +30,7 @@ type Run struct {
 	CreatedFolder bool
 
 	securityIDs []string
+	slurm       *audit.Slurm // nil unless the run goes to a cluster
 	trace       *debug.Trace
 	takenOver   atomic.Bool
 	finished    atomic.Bool
@@ -78,7 +79,7 @@ func (r *Run) Finish(end audit.End, cause error) error {
 	end.Header = audit.Header{RunID: r.ID(), Event: audit.Completed, Tool: r.Start.Tool, Timestamp: audit.Now()}
 	// A clock that was set back must not give a negative duration.
 	end.DurationMS = float64(max(time.Since(r.Start.Timestamp.Time).Microseconds(), 0)) / 1000
-	end.SecurityEventIDs = r.securityIDs
+	end.SecurityEventIDs, end.Slurm = r.securityIDs, r.slurm
 	if cause != nil {
 		failure := AsError(cause)
 		end.Event, end.Error = failure.Status(), &failure.Record

@@ -37,6 +37,9 @@ func (rn *Runner) Do(ctx context.Context, r *Run, s settings.Settings, job Job) 
 		return r.Abandon(err)
 	}
 	r.trace.Stage("queue")
+	if r.goesToSlurm(s, job) {
+		return r.doOnSlurm(ctx, s, job)
+	}
 	if job.Session != "" {
 		return rn.doInSession(ctx, r, s, job)
 	}

@@ -31,6 +31,8 @@ type Settings struct {
 	GitHubRepositories []string  `toml:"github_repositories"`
 	MaxStata           int       `toml:"max_stata_processes"`
 	SessionIdleMinutes float64   `toml:"session_idle_minutes"`
+	SlurmOptions       []string  `toml:"slurm_options"`
+	SlurmForAgents     bool      `toml:"slurm_for_agents"`
 	Projects           []Project `toml:"project"`
 }
 

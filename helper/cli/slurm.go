@@ -1,0 +1,198 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/audit/query"
+	"github.com/statamcp/statamcp/helper/codetree"
+	"github.com/statamcp/statamcp/helper/run"
+	"github.com/statamcp/statamcp/helper/settings"
+	"github.com/statamcp/statamcp/helper/slurm"
+	"github.com/statamcp/statamcp/helper/view"
+)
+
+// slurmFlags belong to do.
+func slurmFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.BoolFlag{Name: "slurm", Usage: "store the do-file now, and run it as a Slurm job"},
+		&cli.StringSliceFlag{Name: "sbatch", Usage: "with --slurm, pass `OPTIONS` to sbatch, as in '--time=2:00:00 --mem=8G'"},
+		&cli.StringFlag{Name: "array", Usage: "with --slurm, make one run for each line of arguments in `FILE`"},
+		&cli.BoolFlag{Name: "wait", Usage: "with --slurm, wait for the outcome"},
+	}
+}
+
+func (in *invocation) wantsSlurm() bool {
+	return slices.ContainsFunc(slurmFlags(), func(flag cli.Flag) bool { return in.flags.IsSet(flag.Names()[0]) })
+}
+
+// submit is do --slurm.
+func (in *invocation) submit(folder audit.Folder, start audit.Start, config settings.Settings, job run.Job) error {
+	if !in.flags.Bool("slurm") {
+		return usageError("--sbatch, --array and --wait need --slurm")
+	}
+	for _, options := range in.flags.StringSlice("sbatch") {
+		config.SlurmOptions = append(config.SlurmOptions, run.Job{Arguments: options}.ArgumentList()...)
+	}
+	if err := slurm.CheckOptions(config.SlurmOptions); err != nil {
+		return usageError("%v", err)
+	}
+	sets, err := in.argumentSets(job.Arguments)
+	if err != nil {
+		return err
+	}
+	_, _ = run.Settle(folder) // earlier jobs are no reason to hold this one back
+
+	ctx, stop := in.interruptible()
+	defer stop()
+	submission := run.Submission{Settings: config, Awaited: in.flags.Bool("wait")}
+	var results []run.Result
+	if err := in.addRuns(ctx, &submission, folder, start, job, sets); err != nil {
+		if results = submission.Abandon(err); len(results) == 0 {
+			return in.showRun(run.Refused(audit.RunID{}, err))
+		}
+		return in.showRun(results[len(results)-1])
+	}
+	results = submission.Submit()
+	if results[0].Status != query.Running {
+		return in.showRun(results[0])
+	}
+	in.notices.Line(view.Dim.Of("statamcp: submitted Slurm job " + strings.TrimSuffix(results[0].Slurm.ID, "_1")))
+	if submission.Awaited {
+		results = run.Await(ctx, folder, results)
+	}
+	if !in.flags.IsSet("array") {
+		return in.showRun(results[0])
+	}
+	return in.showArray(results)
+}
+
+func (in *invocation) addRuns(ctx context.Context, submission *run.Submission, folder audit.Folder, start audit.Start, job run.Job, sets []string) error {
+	for _, job.Arguments = range sets {
+		start.Input = maps.Clone(start.Input)
+		start.Input["args"], start.Input["slurm"] = job.ArgumentList(), append([]string{}, submission.Settings.SlurmOptions...)
+		r, err := run.Begin(folder, start)
+		if err != nil {
+			return err
+		}
+		r.Announce(in.notices)
+		if job, err = submission.Add(r, job); cmp.Or(err, context.Cause(ctx)) != nil {
+			return cmp.Or(err, context.Cause(ctx))
+		}
+	}
+	return nil
+}
+
+// argumentSets gives each run's arguments: common, and then a line of the array file.
+func (in *invocation) argumentSets(common string) (sets []string, err error) {
+	if !in.flags.IsSet("array") {
+		return []string{common}, nil
+	}
+	text, err := codetree.ReadFile(in.path(in.flags.String("array")))
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
+	if err != nil {
+		return nil, usageError("the array's file cannot be read: %v", err)
+	}
+	for line := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == '\n' || r == '\r' }) {
+		own, err := run.QuoteArguments(run.Job{Arguments: line}.ArgumentList())
+		if err != nil {
+			return nil, usageError("set %d of the array: %v", len(sets)+1, err)
+		}
+		if own != "" {
+			sets = append(sets, strings.TrimSpace(common+" "+own))
+		}
+		if len(sets) > slurm.MaxTasks {
+			break
+		}
+	}
+	if len(sets) == 0 || len(sets) > slurm.MaxTasks {
+		return nil, usageError("the array's file must have 1 to %d lines, each with the arguments of one run", slurm.MaxTasks)
+	}
+	return sets, nil
+}
+
+// showArray fails as the first run that did not complete.
+func (in *invocation) showArray(results []run.Result) error {
+	err := in.emit(map[string]any{"runs": results}, func(page *view.Page) {
+		run.ShowWarnings(in.notices, results[0].RunID, results[0].Findings)
+		for _, result := range results {
+			page.Line(result.Summary())
+		}
+	})
+	if i := slices.IndexFunc(results, func(r run.Result) bool { return r.Error != nil }); i >= 0 {
+		return results[i].Err()
+	}
+	return err
+}
+
+func jobsCommand() command {
+	return command{name: "jobs", summary: "list this project's Slurm jobs, and record those that were cancelled or killed", run: runJobs}
+}
+
+func runJobs(in *invocation) error {
+	folder, err := in.folder()
+	if err != nil {
+		return err
+	}
+	runs, err := run.Settle(folder)
+	if err != nil {
+		return err
+	}
+	return in.emit(map[string]any{"jobs": runs}, func(page *view.Page) {
+		var rows [][]any
+		for _, r := range runs {
+			rows = append(rows, []any{view.Run(r.RunID), r.ID, r.State, r.Recorded})
+		}
+		if rows == nil {
+			page.Line("No run of this project is waiting or running in Slurm.")
+		} else {
+			page.Table([]string{"run", "job", "state", "now recorded as"}, rows)
+		}
+	})
+}
+
+func slurmJobCommand() command {
+	return command{
+		name: run.NodeCommand, args: "RUN...", minArgs: 1, maxArgs: -1, hidden: true, forAgents: true,
+		flags: []cli.Flag{stataFlag()}, run: runSlurmJob,
+	}
+}
+
+// runSlurmJob prints only trouble, since the run's log is in the evidence.
+func runSlurmJob(in *invocation) error {
+	job, task := slurm.Self(len(in.args) > 1)
+	if job.ID == "" || task < 1 || task > len(in.args) {
+		return usageError("only a job that statamcp do --slurm submitted can use this command")
+	}
+	id, err := audit.ParseRunID(in.args[task-1])
+	if err != nil {
+		return usageError("%v", err)
+	}
+	folder, err := in.folder()
+	if err != nil {
+		return err
+	}
+	config, err := in.settings()
+	if err != nil {
+		return err
+	}
+	ctx, stop := in.interruptible()
+	defer stop()
+	result := newRunner(config).DoQueued(ctx, folder, id, config, job)
+	output := folder.Path(audit.DebugDir, slurm.OutputFile(os.Getenv("SLURM_JOB_ID")))
+	if info, err := os.Stat(output); err == nil && info.Size() == 0 && result.Error == nil {
+		os.Remove(output)
+	}
+	return result.Err()
+}
