@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -85,24 +86,33 @@ func (in *invocation) runToCompare(folder audit.Folder, ref string) (query.Run, 
 	if ref != "" {
 		filter.Files = []string{ref, folder.Name(in.path(ref))}
 	}
-	var newest *query.Run
+	defer in.showProgress(func() string { return "Looking for your last run" })()
+	// An agent with a shell starts runs as a script does, so a person's run comes first.
+	var byScript, byAnyone *query.Run
 	me, unknownAccount := user.Current()
 	for r, err := range filter.Runs(folder) {
-		switch {
-		case err != nil:
+		if err != nil {
 			return r, err
-		case r.Snapshot().IsZero() || !r.Start.ReplayOf.IsZero() || ref == "" && !r.TopLevel():
-		case r.Who().Kind != query.Agent && (unknownAccount != nil || r.Start.User == me.Username):
-			return r, nil
-		case newest == nil:
-			newest = &r
 		}
+		if r.Snapshot().IsZero() || !r.Start.ReplayOf.IsZero() || ref == "" && !r.TopLevel() {
+			continue
+		}
+		mine := r.Start.Policy == audit.PolicyHuman && (unknownAccount != nil || r.Start.User == me.Username)
+		if mine && r.Who().Kind == query.Person {
+			return r, nil
+		} else if mine {
+			byScript = cmp.Or(byScript, &r)
+		}
+		byAnyone = cmp.Or(byAnyone, &r)
 	}
-	if newest == nil {
-		return query.Run{}, usageError("%s has no recorded run%s to compare with: statamcp history lists the runs", folder.Root, strings.TrimSuffix(" of "+ref, " of "))
+	switch {
+	case byScript != nil:
+		return *byScript, nil
+	case byAnyone != nil:
+		in.notices.Line(view.Dim.Of("statamcp: none of these runs is yours, so this takes the newest by anyone."))
+		return *byAnyone, nil
 	}
-	in.notices.Line(view.Dim.Of("statamcp: none of these runs is yours, so this takes the newest by anyone."))
-	return *newest, nil
+	return query.Run{}, usageError("%s has no recorded run%s to compare with: statamcp history lists the runs", folder.Root, strings.TrimSuffix(" of "+ref, " of "))
 }
 
 // codeNow reads the project's code, and any other file that the earlier code had.

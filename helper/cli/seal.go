@@ -57,6 +57,8 @@ func runSeal(in *invocation) error {
 		} else {
 			page.Line("Wrote the seal to ", view.File(result.Path, result.Path))
 		}
-		paragraph(in.notices, "", view.Dim, "Keep a copy outside this folder: commit it, or send it to a coauthor. To check it later: statamcp verify"+page.Option("seal", "FILE"))
+		_ = in.flush() // so that the advice comes last; Main reports a failure
+		in.notices.Line(view.Dim.Of("Keep a copy outside this folder: commit it, or send it to a coauthor."))
+		in.notices.Line(view.Dim.Of("To check it later: statamcp verify" + page.Option("seal", "FILE")))
 	})
 }

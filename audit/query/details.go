@@ -1,0 +1,205 @@
+package query
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/snapshot"
+)
+
+// Summary is a run as one row of a history.
+type Summary struct {
+	RunID       string          `json:"run_id"`
+	Started     time.Time       `json:"started"`
+	Tool        string          `json:"tool"`
+	Interface   audit.Interface `json:"interface"`
+	Who         Who             `json:"who"`
+	File        string          `json:"file"`
+	Status      audit.Status    `json:"status"`
+	Outcome     string          `json:"outcome"`
+	ReturnCode  *int            `json:"return_code,omitempty"`
+	DurationMS  *float64        `json:"duration_ms,omitempty"`
+	NoStop      bool            `json:"nostop,omitempty"`
+	Warnings    int             `json:"warnings,omitempty"`
+	ParentRunID string          `json:"parent_run_id,omitempty"`
+	Session     string          `json:"session,omitempty"`
+}
+
+// Summary returns the run's row.
+func (r Run) Summary() Summary {
+	s := Summary{RunID: r.ID().String(), Started: r.Time().UTC(), Tool: r.Start.Tool, Interface: r.Start.Interface, Who: r.Who(),
+		File: r.File, Status: r.State, Outcome: r.Outcome(), ReturnCode: r.ReturnCode(), NoStop: r.Start.NoStop,
+		ParentRunID: r.Start.ParentRunID.String(), Session: r.Start.Session}
+	if r.End != nil {
+		s.DurationMS = new(r.End.DurationMS)
+	}
+	for _, decision := range r.Security {
+		if decision.Decision == audit.DecisionWarning {
+			s.Warnings += max(len(decision.Findings), 1)
+		}
+	}
+	return s
+}
+
+// Details is all that a reader is told of one run. It never holds code.
+type Details struct {
+	Summary
+	Note          string       `json:"note,omitempty"` // why there is no outcome, or no snapshot
+	Host          string       `json:"host,omitempty"`
+	WorkingDir    string       `json:"working_dir,omitempty"`
+	Policy        audit.Policy `json:"policy,omitempty"`
+	Arguments     string       `json:"arguments,omitempty"`
+	Error         *audit.Error `json:"error,omitempty"`
+	Stata         *audit.Stata `json:"stata,omitempty"`
+	ReplayOf      string       `json:"replay_of,omitempty"`
+	Deviations    []string     `json:"deviations,omitempty"`
+	PreviousRunID string       `json:"previous_run_id,omitempty"`
+
+	Snapshot         *StoredFile      `json:"snapshot,omitempty"`
+	CodeTree         *StoredFile      `json:"code_tree,omitempty"`
+	CodeFiles        int              `json:"code_files,omitempty"`
+	PartialTree      bool             `json:"partial_tree,omitempty"`
+	Reached          []string         `json:"reached,omitempty"`
+	Unresolved       []audit.Location `json:"unresolved,omitempty"`
+	ChangedDuringRun []string         `json:"changed_during_run,omitempty"`
+	Decisions        []Decision       `json:"security,omitempty"`
+
+	Inputs      []string     `json:"inputs,omitempty"`
+	Outputs     []string     `json:"outputs,omitempty"`
+	Gaps        []string     `json:"gaps,omitempty"`
+	Logs        []StoredFile `json:"logs,omitempty"`
+	LogComplete *bool        `json:"log_complete,omitempty"`
+	Attachments []StoredFile `json:"attachments,omitempty"`
+	Children    []Summary    `json:"children,omitempty"`
+}
+
+// Decision is a security record without what the run already says.
+type Decision struct {
+	ID       string          `json:"security_event_id"`
+	Decision audit.Decision  `json:"decision"`
+	Stage    string          `json:"stage"`
+	RiskType string          `json:"risk_type"`
+	Findings []audit.Finding `json:"findings,omitempty"`
+}
+
+// StoredFile is a file of the evidence, at its present place.
+type StoredFile struct {
+	Kind   string    `json:"kind,omitempty"`
+	Name   string    `json:"name,omitempty"`
+	Path   string    `json:"path"`
+	SHA256 string    `json:"sha256,omitempty"`
+	State  FileState `json:"state"`
+}
+
+// FileState is how a stored file compares with its recorded digest.
+type FileState string
+
+// NotChecked is for a file with no recorded digest, or one too large to hash in passing.
+const (
+	Verified   FileState = "verified"
+	Changed    FileState = "changed"
+	Missing    FileState = "missing"
+	Unreadable FileState = "unreadable"
+	NotChecked FileState = "not checked"
+)
+
+const maxChecked = 256 << 20
+
+// Recorded returns the details that the records give, without reading a stored file.
+func (r Run) Recorded() Details {
+	a := r.Artifacts()
+	d := Details{Summary: r.Summary(), Note: r.note(), Host: r.Start.Host, WorkingDir: r.Start.WorkingDir, Policy: r.Start.Policy,
+		ReplayOf: r.Start.ReplayOf.String(), Deviations: r.Start.Deviations, Reached: a.Reached, Unresolved: a.Unresolved,
+		ChangedDuringRun: a.ChangedDuringRun, Gaps: a.Gaps, LogComplete: a.LogComplete}
+	if e := r.End; e != nil {
+		d.Arguments, d.Error, d.Stata, d.PreviousRunID = e.Arguments, e.Error, e.Stata, e.PreviousRunID.String()
+		if e.WorkingDir != "" {
+			d.WorkingDir = e.WorkingDir
+		}
+	}
+	for _, s := range r.Security {
+		d.Decisions = append(d.Decisions, Decision{s.ID, s.Decision, s.Stage, s.RiskType, s.Findings})
+	}
+	for _, f := range a.Inputs {
+		d.Inputs = append(d.Inputs, f.Path)
+	}
+	for _, f := range a.Outputs {
+		d.Outputs = append(d.Outputs, f.Path)
+	}
+	if a.FilesOmitted > 0 {
+		d.Gaps = append(d.Gaps[:len(d.Gaps):len(d.Gaps)], "More inputs and outputs are listed in the run's files attachment.")
+	}
+	return d
+}
+
+func (r Run) note() string {
+	switch {
+	case r.Unreadable:
+		return "A record of this run is malformed, or from a later statamcp. Run statamcp verify."
+	case r.State == NoOutcome:
+		return ExplainNoOutcome(r.Start)
+	case r.State == audit.Blocked:
+		return "Nothing was executed, so no snapshot is expected."
+	case r.End != nil && r.IsDo() && r.Snapshot().IsZero() && r.End.Executed:
+		return "The do-file was executed, but it has no snapshot. Run statamcp verify."
+	case r.End != nil && r.IsDo() && r.Snapshot().IsZero():
+		return "The run ended before Stata was started, so no snapshot is expected."
+	}
+	return ""
+}
+
+// Describe returns a run's details, with its stored files checked and its children.
+func Describe(folder audit.Folder, r Run) (Details, error) {
+	d := r.Recorded()
+	if digest := r.Snapshot(); !digest.IsZero() {
+		d.Snapshot = new(check(folder.Objects().Path(digest), digest))
+	}
+	if digest := r.Tree(); !digest.IsZero() {
+		d.CodeTree = new(check(folder.Trees().Path(digest), digest))
+		if tree, err := folder.Tree(digest); err == nil {
+			d.CodeFiles, d.PartialTree = len(tree.Files), tree.Partial
+		}
+	}
+	for _, log := range Logs(r.ID(), r.Artifacts()) {
+		d.Logs = append(d.Logs, check(folder.Path(log.File), log.SHA256))
+	}
+	if r.End == nil {
+		if log := check(folder.TextLog(r.ID()), snapshot.Digest{}); log.State != Missing {
+			d.Logs = append(d.Logs, log)
+		}
+	}
+	for _, a := range r.Artifacts().Attachments {
+		file := check(folder.Attachments(a.Format).Path(a.SHA256), a.SHA256)
+		file.Kind, file.Name = a.Kind, a.Name
+		d.Attachments = append(d.Attachments, file)
+	}
+	children, err := Children(folder, r)
+	for _, child := range children {
+		d.Children = append(d.Children, child.Summary())
+	}
+	return d, err
+}
+
+func check(path string, want snapshot.Digest) StoredFile {
+	file := StoredFile{Path: path, State: NotChecked}
+	if !want.IsZero() {
+		file.SHA256 = want.String()
+	}
+	info, err := os.Stat(path)
+	if err == nil && !want.IsZero() && info.Size() <= maxChecked {
+		var got snapshot.Digest
+		file.State = Changed
+		if got, _, err = snapshot.SumFile(path); got == want {
+			file.State = Verified
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		file.State = Missing
+	} else if err != nil {
+		file.State = Unreadable
+	}
+	return file
+}
