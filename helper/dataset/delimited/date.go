@@ -27,8 +27,9 @@ func (d date) days(order form) (int, bool) {
 }
 
 func daysSince1960(year, month, day int) (int, bool) {
+	lengths := [16]uint8{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
 	t := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	exists := year >= 1 && month >= 1 && month <= 12 && day >= 1 && (day <= 28 || t.Day() == day)
+	exists := year >= 1 && month >= 1 && month <= 12 && day >= 1 && (day <= int(lengths[month]) || t.Day() == day)
 	return int((t.Unix() - source.StataEpoch) / 86400), exists
 }
 
@@ -54,16 +55,20 @@ func classifyDate(cell []byte) (v verdict) {
 	return v
 }
 
+const isoDateWidth = len(time.DateOnly)
+
 // scanISODate reads 2024-01-31 straight from the text.
-func scanISODate(text []byte, at int) (days, stop int, ok bool) {
-	if len(text) < at+10+padding || text[at+4] != '-' || text[at+7] != '-' {
-		return 0, 0, false
+func scanISODate(text []byte, at int) (days int, ok bool) {
+	if len(text) <= at+isoDateWidth {
+		return 0, false
 	}
-	year, afterYear := scanDigits(text, at, 0)
-	month, afterMonth := scanDigits(text, at+5, 0)
-	day, stop := scanDigits(text, at+8, 0)
-	days, ok = daysSince1960(int(year), int(month), int(day))
-	return days, stop, ok && afterYear == at+4 && afterMonth == at+7 && stop == at+10
+	const dashes = 0x80<<32 | 0x80<<56
+	d := text[at : at+isoDateWidth]
+	word, others := digitsAt(d, 0)
+	if others != dashes || d[4] != '-' || d[7] != '-' || !isDigit(d[8]) || !isDigit(d[9]) {
+		return 0, false
+	}
+	return daysSince1960(int(decimal(word<<32)), int(10*(d[5]-'0')+d[6]-'0'), int(10*(d[8]-'0')+d[9]-'0'))
 }
 
 // parseDate takes 2024-01-31, 31/01/2024, 31.1.2024, 31jan2024, Jan 31, 2024

@@ -39,7 +39,7 @@ type reader struct {
 	fields []field
 	found  findings
 
-	chunk              []byte
+	chunk, scratch     []byte
 	last, unterminated bool
 	line, counted      int // the line of the offset counted
 }
@@ -107,69 +107,57 @@ func (r *reader) Decode(batch *source.Batch) error {
 		}
 	}
 	r.chunk = append(r.chunk, make([]byte, padding)...)[:len(r.chunk)]
-	for at := 0; at < end; {
-		stop, cells, filled, err := r.decodeRecord(at)
-		if err != nil {
+	for at, stop := 0, 0; at < end; at = afterLineEnd(r.chunk, stop) {
+		var blank bool
+		// A file of one column spells a missing value as "".
+		if stop, blank = t.syntax.blankRecord(r.chunk, at); blank && (t.end-t.first > 1 || r.chunk[at] != '"') {
+			r.found.blankRows++
+			continue
+		}
+		var cells int
+		var err error
+		if stop, cells, err = r.decodeRecord(at); err != nil {
 			return fmt.Errorf("%s %w", t.place(r.lineAt(at)), err)
 		}
-		switch {
-		case !filled && (t.end-t.first > 1 || r.chunk[at] != '"'): // `""` is how one column spells missing
-			r.found.blankRows++
-			for _, f := range r.fields[:min(cells, len(r.fields))] {
-				if f.vector != nil {
-					f.vector.Truncate(batch.Rows)
-				}
-			}
-		case cells < t.end:
+		if batch.Rows++; cells < t.end {
 			r.completeRecord(at, cells, stop+1 == end && r.unterminated)
-			fallthrough
-		default:
-			batch.Rows++
 		}
-		at = afterLineEnd(r.chunk, stop)
 	}
 	return nil
 }
 
 // decodeRecord appends a record's cells to the vectors, and returns the offset
 // of its line end.
-func (r *reader) decodeRecord(start int) (stop, cells int, filled bool, err error) {
+func (r *reader) decodeRecord(start int) (stop, cells int, err error) {
 	s := &r.pass.table.syntax
 	text, fields := r.chunk[:len(r.chunk)+padding], r.fields
 	for at := start; ; at = stop + 1 {
 		var f *field
-		quick := false
+		taken := 0
 		if cells < len(fields) {
 			switch f = &fields[cells]; f.action {
 			case takeNumber:
-				var x float64
-				if x, stop, quick = scanNumber(text, at, f.mark); quick && s.stops[text[stop]] {
-					f.vector.Numbers, filled = append(f.vector.Numbers, x), true
-				} else if stop, quick = at, s.stops[text[at]]; quick {
-					f.vector.Numbers = append(f.vector.Numbers, math.NaN())
-				}
+				taken, stop = scanNumbers(text, at, fields[cells:], s.separator)
+				stop--
 			case takeDate:
-				var days int
-				days, stop, quick = scanISODate(text, at)
-				if quick = quick && s.stops[text[stop]] && !f.reading.clock; quick {
-					f.vector.Numbers, filled = append(f.vector.Numbers, float64(days)), true
+				if days, ok := scanISODate(text, at); ok && s.stops[text[at+isoDateWidth]] && !f.reading.clock {
+					f.vector.Numbers, taken, stop = append(f.vector.Numbers, float64(days)), 1, at+isoDateWidth
 				}
 			}
 		}
-		if !quick {
+		if taken == 0 {
 			var cell []byte
 			if cell, stop, err = s.field(r.chunk, at); err != nil {
-				return 0, 0, false, err
+				return 0, 0, err
 			}
-			filled = filled || len(cell) > 0
-			if f != nil && f.action == takeText && (len(cell) > 4 || !isMissingWord(cell)) {
+			if taken = 1; f != nil && f.action == takeText && (len(cell) > 4 || !isMissingWord(cell)) {
 				f.vector.AppendText(cell)
 			} else if err = r.takeCell(f, cell, cells, start); err != nil {
-				return 0, 0, false, err
+				return 0, 0, err
 			}
 		}
-		if cells++; text[stop] != s.separator {
-			return stop, cells, filled, nil
+		if cells += taken; text[stop] != s.separator {
+			return stop, cells, nil
 		}
 	}
 }
@@ -198,10 +186,21 @@ func (r *reader) takeCell(f *field, cell []byte, position, recordStart int) erro
 		f.vector.AppendText(cell)
 	case isMissing(cell) || f.evidence.possible() == 0:
 		f.vector.Numbers = append(f.vector.Numbers, math.NaN())
-	default:
+	case f.action != takeNumber || !r.scanCell(position, cell):
 		f.vector.Numbers = append(f.vector.Numbers, r.parse(f, cell, recordStart))
 	}
 	return nil
+}
+
+// scanCell tries the quick way on a number that was quoted or padded.
+func (r *reader) scanCell(position int, cell []byte) bool {
+	vector := r.fields[position].vector
+	r.scratch = append(append(append(r.scratch[:0], cell...), '\n'), make([]byte, padding)...)
+	taken, next := scanNumbers(r.scratch, 0, r.fields[position:position+1], '\n')
+	if next <= len(cell) {
+		vector.Numbers = vector.Numbers[:len(vector.Numbers)-taken]
+	}
+	return next > len(cell)
 }
 
 // parse reads a cell as its column's form. If it is not of that form, the

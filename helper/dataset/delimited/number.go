@@ -2,10 +2,8 @@ package delimited
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"math"
-	"math/bits"
 	"strconv"
 	"unicode"
 )
@@ -106,74 +104,4 @@ func groupingWidth(text []byte, mark byte) int {
 		}
 	}
 	return 0
-}
-
-// padding is how many bytes scanNumber may read past the end of a number.
-const padding = 8
-
-var powersOfTen = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19}
-
-// scanNumber reads the commonest numbers straight from the text, several times
-// as fast as finding the field and calling strconv: a sign, digits, and perhaps
-// a mark and digits. It rounds as strconv does. For anything else ok is false,
-// or stop is not at the end of the field.
-func scanNumber(text []byte, at int, mark byte) (x float64, stop int, ok bool) {
-	var sign uint64
-	if text[at] == '-' {
-		sign = 1
-	}
-	at += int(sign)
-	start := at
-	mantissa, at := scanDigits(text, at, 0)
-	whole, decimals := at-start, 0
-	if whole == 0 || whole > 15 || whole > 1 && text[start] == '0' {
-		return 0, 0, false
-	}
-	if text[at] == mark {
-		if mantissa == 0 {
-			whole = 0
-		}
-		start = at + 1
-		mantissa, at = scanDigits(text, start, mantissa)
-		if decimals = at - start; whole+decimals > 19 {
-			return 0, 0, false
-		}
-	}
-	switch {
-	case decimals == 0:
-		x = float64(int64(mantissa))
-	case mantissa < 1<<53:
-		x = float64(int64(mantissa)) / math.Pow10(decimals) // both are exact
-	default:
-		x = divide(mantissa, powersOfTen[decimals])
-	}
-	return math.Float64frombits(math.Float64bits(x) | sign<<63), at, true
-}
-
-// scanDigits appends the digits at text[at] to value, eight at a time.
-func scanDigits(text []byte, at int, value uint64) (uint64, int) {
-	const each = 0x0101010101010101
-	for {
-		word := binary.LittleEndian.Uint64(text[at:]) ^ '0'*each
-		count := bits.TrailingZeros64(((word+0x76*each)|word)&(0x80*each)) / 8
-		word <<= 64 - 8*uint(count)
-		word = (word * (10<<8 + 1) >> 8) & 0x00ff00ff00ff00ff
-		word = (word * (100<<16 + 1) >> 16) & 0x0000ffff0000ffff
-		value = value*powersOfTen[count] + word*(10000<<32+1)>>32
-		if at += count; count < 8 {
-			return value, at
-		}
-	}
-}
-
-// divide returns a/b correctly rounded.
-func divide(a, b uint64) float64 {
-	aShift, bShift := bits.LeadingZeros64(a), bits.LeadingZeros64(b)
-	a, b = a<<aShift, b<<bShift
-	// A quotient of 62 or 63 bits, whose last says whether anything remained.
-	quotient, remainder := bits.Div64(a>>2, a<<62, b)
-	if remainder != 0 {
-		quotient |= 1
-	}
-	return float64(int64(quotient)) * math.Float64frombits(uint64(1023-62+bShift-aShift)<<52)
 }

@@ -55,6 +55,20 @@ func (s *syntax) field(text []byte, start int) (value []byte, stop int, err erro
 	return trim(text[start:stop]), stop, nil
 }
 
+// blankRecord reports whether the record at start has no values and, if so,
+// the offset of its line end.
+func (s *syntax) blankRecord(text []byte, start int) (stop int, blank bool) {
+	if first := text[start]; first > '"' && first != s.separator {
+		return 0, false
+	}
+	for at := start; ; at = stop + 1 {
+		value, end, err := s.field(text, at)
+		if stop = end; err != nil || len(value) > 0 || text[stop] != s.separator {
+			return stop, err == nil && len(value) == 0
+		}
+	}
+}
+
 // closingQuote returns the offset of the mark that closes the one at open, or -1.
 func closingQuote(text []byte, open int) int {
 	for at := open + 1; ; at += 2 {

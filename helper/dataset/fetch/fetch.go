@@ -87,7 +87,8 @@ func (f *Fetcher) Download(ctx context.Context, rawURL string, w io.Writer) erro
 	}
 	size := response.ContentLength
 	if size <= limit {
-		if size, err = io.Copy(w, io.LimitReader(response.Body, limit+1)); err != nil {
+		// A server that sees us hang up may end its body as if it were whole.
+		if size, err = io.Copy(w, io.LimitReader(response.Body, limit+1)); err != nil || ctx.Err() != nil {
 			return explain(ctx, err)
 		}
 	}

@@ -109,20 +109,10 @@ func (v *Vector) TextAt(row int) []byte {
 	return v.Text[v.Ends[row-1]:v.Ends[row]]
 }
 
-// Truncate keeps the first rows.
-func (v *Vector) Truncate(rows int) {
-	v.Numbers = v.Numbers[:min(rows, len(v.Numbers))]
-	v.Ends = v.Ends[:min(rows, len(v.Ends))]
-	if len(v.Ends) == 0 {
-		v.Text = v.Text[:0]
-	} else {
-		v.Text = v.Text[:v.Ends[len(v.Ends)-1]]
-	}
-}
-
 func (b *Batch) reset(columns int) {
 	b.Rows, b.Vectors = 0, slices.Grow(b.Vectors[:0], columns)[:columns]
 	for i := range b.Vectors {
-		b.Vectors[i].Truncate(0)
+		v := &b.Vectors[i]
+		v.Numbers, v.Text, v.Ends = v.Numbers[:0], v.Text[:0], v.Ends[:0]
 	}
 }

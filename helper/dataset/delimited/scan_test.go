@@ -5,22 +5,25 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"testing"
+
+	"github.com/statamcp/statamcp/helper/dataset/source"
 )
 
-// checkScan demands that what scanNumber accepts, strconv reads to the same bits.
+// checkScan demands that what scanNumbers takes, strconv reads to the same bits.
 func checkScan(t *testing.T, text string) bool {
 	t.Helper()
-	x, stop, ok := scanNumber(append([]byte(text+"\n"), make([]byte, padding)...), 0, '.')
-	if !ok {
+	var vector source.Vector
+	taken, next := scanNumbers(append([]byte(text+"\n"), make([]byte, padding)...), 0, []field{{action: takeNumber, mark: '.', vector: &vector}}, ',')
+	if taken == 0 || next == 1 {
 		return false
 	}
-	if want, err := strconv.ParseFloat(text[:stop], 64); err != nil || math.Float64bits(x) != math.Float64bits(want) {
-		t.Fatalf("%q gives %v, not %v (%v)", text, x, want, err)
+	if want, err := strconv.ParseFloat(text[:next-1], 64); err != nil || math.Float64bits(vector.Numbers[0]) != math.Float64bits(want) {
+		t.Fatalf("%q gives %v, not %v (%v)", text, vector.Numbers, want, err)
 	}
-	return stop == len(text)
+	return true
 }
 
-func TestScanNumber_RoundsAsStrconv(t *testing.T) {
+func TestScanNumbers_RoundsAsStrconv(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 100_000 {
 		whole := r.IntN(15)
@@ -31,8 +34,8 @@ func TestScanNumber_RoundsAsStrconv(t *testing.T) {
 	}
 }
 
-func FuzzScanNumber(f *testing.F) {
-	for _, text := range []string{"-0", "12.", "562949953421312.0625", "562949953421312.1875", "0.9999999999999999999", "1\xba2"} {
+func FuzzScanNumbers(f *testing.F) {
+	for _, text := range []string{"-0", "12.", "-.5", ".", ".123456789", "562949953421312.0625", "562949953421312.1875", "0.9999999999999999999", "1\xba2"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) { checkScan(t, text) })
