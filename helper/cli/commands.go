@@ -13,11 +13,11 @@ func commands() []command {
 		verifyCommand(),
 		sealCommand(),
 		archiveCommand(),
-		// why
-		// status
-		// restore
-		// replay
-		// export
+		whyCommand(),
+		statusCommand(),
+		restoreCommand(),
+		replayCommand(),
+		exportCommand(),
 		dataInfoCommand(),
 		readLogCommand(),
 		docCommand(),

@@ -24,7 +24,7 @@ const (
 	baseWork, workPerByte = 8 << 20, 4
 	// maxNesting bounds open blocks in a file, and maxDepth those of all files and calls together.
 	maxNesting, maxDepth = 200, 2000
-	maxFileSize          = 256 << 20
+	maxFileSize          = 64 << 20
 	// maxListing bounds the file names read to match paths that are partly unknown.
 	maxListing = 100_000
 )
@@ -184,8 +184,8 @@ func (w *walker) finding(key findingKey) Finding {
 	if relative, err := filepath.Rel(w.request.Root, name); err == nil {
 		name = filepath.ToSlash(relative)
 	}
-	acts := slices.Sorted(maps.Keys(*w.findings[key]))
-	digest := sha256.Sum256([]byte(name + "\n" + r.id + "\n" + strings.Join(acts, "\n")))
+	finding.acts = slices.Sorted(maps.Keys(*w.findings[key]))
+	digest := sha256.Sum256([]byte(name + "\n" + r.id + "\n" + strings.Join(finding.acts, "\n")))
 	finding.Fingerprint = hex.EncodeToString(digest[:])
 	return finding
 }

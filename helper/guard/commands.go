@@ -83,7 +83,7 @@ func (w *walker) bareCommand(text string) {
 
 func (w *walker) startProgram(text string) {
 	w.report.NeedsShell = w.report.NeedsShell || !w.file.trusted
-	w.flag(ruleShell, w.site(text), strings.Join(w.lastCd.value, "\n"))
+	w.flag(ruleShell, w.site(text), strings.Join(w.lastCd.value, ", "))
 }
 
 func (w *walker) macroCommand(name, args string) {
@@ -198,7 +198,7 @@ func (w *walker) packageCommand(text, name, args string) bool {
 	case "ashell", "bshell", "inshell", "shellout", "rscript", "rsource", "rcall", "stcmd", "dobatch":
 		w.startProgram(text)
 	case "rmfiles", "rmfolder", "mvfiles", "renfiles":
-		w.flag(ruleDelete, w.site(text), strings.Join(w.workDir.value, "\n"))
+		w.flag(ruleDelete, w.site(text), strings.Join(w.workDir.value, ", "))
 	case "github":
 		if changesPackages(name, args) {
 			w.flag(rulePackage, w.site(text), "")

@@ -103,8 +103,7 @@ func (d *disk) look(name string) entry {
 	return found
 }
 
-// isForeign reports whether a path is absolute only on another system, or names a network share
-// that is not in use. Looking for such a share could take long, and would contact its host.
+// isForeign reports whether a path is absolute only on another system.
 func isForeign(name string) bool {
 	return runtime.GOOS != "windows" && (hasDrive(name) || strings.HasPrefix(name, "//"))
 }

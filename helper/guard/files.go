@@ -181,15 +181,25 @@ func (w *walker) makeDir(command, word string) {
 	}
 }
 
-// guardPlace checks the folder that a write or deletion touches.
-func (w *walker) guardPlace(t target, at site) {
+// guardOwnFiles flags a change to statamcp's evidence or settings, and reports whether it is one.
+func (w *walker) guardOwnFiles(t target, at site) bool {
 	standing := w.disk.folder(t.dir())
 	_, base := splitPath(t.path)
 	switch {
-	case standing.settings || within(w.disk.settings, t.path):
+	case standing.settings || t.path == w.disk.settings:
 		w.flag(ruleSettings, at, t.path)
 	case standing.evidence || strings.EqualFold(base, ".statamcp"):
 		w.flag(ruleEvidence, at, t.path)
+	default:
+		return false
+	}
+	return true
+}
+
+// guardPlace checks the folder that a write touches.
+func (w *walker) guardPlace(t target, at site) {
+	switch {
+	case w.guardOwnFiles(t, at):
 	case startsWithHole(systemDir, t.path):
 		w.flag(ruleWriteOutside, at, t.path)
 	case !w.isOutside(t) || t.path == "/dev/null":
@@ -265,11 +275,8 @@ func (w *walker) remove(command, word string) {
 		}
 		at := w.site(command)
 		w.noteAccess(&w.report.Touches, t)
-		if standing := w.disk.folder(t.dir()); standing.evidence || standing.settings {
-			w.guardPlace(t, at)
-			continue
-		}
 		switch {
+		case w.guardOwnFiles(t, at):
 		case w.made[t.key()] || hasHoleOf(anyArgument, t.path):
 		case w.hitsProtected(t) || w.loaded[t.key()] && !w.written.numbered(t.key()) && !w.allMadeByRun(t):
 			w.flag(ruleDelete, at, t.path)

@@ -196,7 +196,7 @@ func (w *walker) runAnyTurns(n *node, bind func()) {
 	}
 	first := w.try(turn)
 	w.join(first, nil)
-	if len(first) > 1 && w.hasBudget() || len(first) == 1 && n.name == "while" {
+	if w.hasBudget() && (len(first) > 1 || len(first) == 1 && n.name == "while") {
 		for _, c := range w.try(turn) {
 			if merged := c.slot.value.union(c.value); len(merged) > len(c.slot.value) {
 				w.set(c.slot, c.slot.value.union(value{c.value.blur()}))

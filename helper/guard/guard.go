@@ -4,6 +4,8 @@
 // Check reports findings, and the caller decides whether they block a run or only warn.
 package guard
 
+import "strings"
+
 // Source is a code file. Path is absolute; inline code may have any path inside the project.
 type Source struct {
 	Path string
@@ -85,7 +87,7 @@ const (
 	TypeOutsideAllowed    = "outside_allowed_directories"
 )
 
-// Finding is one command that breaks one rule. No field quotes the code.
+// Finding is one command that breaks one rule. No exported field quotes the code.
 type Finding struct {
 	File   string
 	Line   int
@@ -97,7 +99,24 @@ type Finding struct {
 	Message, Fix string
 	// Fingerprint identifies the command for approvals. It covers the file's path in the project,
 	// the rule, and the command with its known macros expanded, but not the line number.
+	// It is empty if the command cannot be approved.
 	Fingerprint string
+
+	acts []string
+}
+
+// Commands returns what the line may run, with "?" for what is unknown, for the person who is
+// asked to approve it. It is source text, and belongs in no result or record.
+func (f Finding) Commands() []string {
+	var lines []string
+	for _, act := range f.acts {
+		command, subject, _ := strings.Cut(act, "\x00")
+		if subject != "" {
+			command += "  // " + subject
+		}
+		lines = append(lines, strings.Split(strings.Join(knownParts(command), "?"), "\n")...)
+	}
+	return lines
 }
 
 // Access is a command's use of a file.

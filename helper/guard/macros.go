@@ -73,7 +73,9 @@ func (w *walker) expand(text string) []string {
 		expanded, err := dofile.Expander{Lookup: w.lookup, Limit: w.macroLimit()}.Expand(text)
 		if err != nil {
 			w.work += w.macroLimit()
-			expanded, _ = dofile.Expander{Lookup: w.lookupShort}.Expand(text)
+			if expanded, err = (dofile.Expander{Lookup: w.lookupShort}).Expand(text); err != nil {
+				w.flag(ruleTooComplex, w.site(text), "")
+			}
 		}
 		return withoutUnset(expanded)
 	})
@@ -90,7 +92,7 @@ func (w *walker) macroLimit() int {
 // lookupShort stands in for lookup in a command whose macros are too long or too deep.
 func (w *walker) lookupShort(ref dofile.Reference) (string, error) {
 	text, _ := w.lookup(ref)
-	if len(text) > 256 || dofile.HasMacro(text) {
+	if text = shorten(ref.Name, text); dofile.HasMacro(text) {
 		return hole(anyText, ref.Name), nil
 	}
 	return text, nil
@@ -130,10 +132,36 @@ func (w *walker) lookup(ref dofile.Reference) (string, error) {
 // pick returns a macro's value in the combination that eachChoice is trying.
 func (w *walker) pick(ref dofile.Reference) string {
 	v := w.macro(ref)
+	if len(v) == 1 && w.hasBudget() {
+		return v[0]
+	}
+	size := 0
+	for _, text := range v {
+		size += len(text)
+	}
+	switch {
+	case size > w.macroLimit():
+		short := make(value, len(v))
+		for i, text := range v {
+			short[i] = shorten(ref.Name, text)
+		}
+		v = value{}.union(short)
+	case len(v) > 1:
+		w.work += size / 8
+	}
 	if len(v) == 1 {
 		return v[0]
 	}
 	return w.choices.pick(ref, v)
+}
+
+// shorten keeps a text if it is short, and otherwise its first word, which may name a command.
+func shorten(name, text string) string {
+	const longest = 256
+	if len(text) <= longest {
+		return text
+	}
+	return text[:strings.IndexByte(text[:longest], ' ')+1] + hole(anyText, name+text[:longest])
 }
 
 // macro returns at least one text.

@@ -57,7 +57,7 @@ func (w *walker) mataStatement(text, statement string) {
 	// A string is kept only from a plain assignment, and only until anything else assigns to it.
 	variable := nameBefore(statement, i)
 	results := w.eachChoice(func() string { return w.operandOf(statement[i+1:], true).text })
-	if variable == name && len(results) == 1 && len(results[0]) <= w.macroLimit() {
+	if variable == name && len(results) == 1 && !isNumber(results[0]) && len(results[0]) <= w.macroLimit() {
 		w.mataStrings[variable] = results[0]
 	} else {
 		delete(w.mataStrings, variable)

@@ -162,6 +162,6 @@ func (w *walker) changeDir(args string) {
 	}
 	if dirs != nil {
 		w.set(&w.workDir, dirs)
-		w.set(&w.lastCd, value{args})
+		w.set(&w.lastCd, value{"after cd " + args})
 	}
 }
