@@ -44,7 +44,10 @@ func (t *tracer) failure() Failure {
 	message := t.output.takeMessage()
 	t.advance(func(r reading) {
 		if r.stop == nil {
-			r.stop = &stop{frame: r.top, message: message}
+			r.stop = &stop{frame: r.top, unseen: true}
+			if r.top.position == 0 && r.top.depth == 1 {
+				r.stop.message = message // under run, the message may be all there is
+			}
 		}
 		for f := &r.top; f != nil && f.depth > 0; f = f.caller {
 			r.cost += costMissingEnd
@@ -87,11 +90,12 @@ func (r reading) places() []place {
 			places = append(places, place{file: f.file, first: first, last: last})
 		}
 	}
-	// Unknown echoes that ended with the entry file came from that file, somewhere further on.
-	if stopped := r.stop.frame; stopped.file == nil && r.top.depth > 0 && len(places) > 0 {
+	slices.Reverse(places)
+	// Unknown echoes that no "end of do-file" accounts for mean that the trail was lost.
+	if lost := r.stop.unseen || r.stop.frame.file == nil && r.top.depth > 0; lost && len(places) > 0 {
+		places = places[:1]
 		places[0].last = len(places[0].file.steps) - 1
 	}
-	slices.Reverse(places)
 	return places
 }
 

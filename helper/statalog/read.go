@@ -1,7 +1,6 @@
 package statalog
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -151,12 +150,10 @@ func (f *logFile) readText(request Request, result *Result) (err error) {
 	kept := newTextKeeper(head, tail, replysize.Cost)
 	switch {
 	case request.Search != "":
-		if result.Format == Full {
-			scan = f.scanJoined // so that a wrap cannot hide a match
-		}
 		result.Matches = new(int)
 		search := newSearch(request.Search)
-		err = scan(0, f.size, func(l line) bool {
+		// Joined in either format, so that a wrap cannot hide a match.
+		err = f.scanJoined(0, f.size, func(l line) bool {
 			if l.number >= request.FromLine && search.finds(l.text) {
 				if *result.Matches++; !kept.isFull() {
 					kept.addLine(line{text: append([]byte(strconv.Itoa(l.number)+": "), l.text...), number: l.number})
@@ -178,26 +175,4 @@ func (f *logFile) readText(request Request, result *Result) (err error) {
 		result.NextLine = kept.firstOmitted.number
 	}
 	return err
-}
-
-// A search finds text in any letter case.
-type search struct{ wanted, lowered []byte }
-
-func newSearch(text string) *search { return &search{wanted: bytes.ToLower([]byte(text))} }
-
-func (s *search) finds(text []byte) bool {
-	if len(text) < len(s.wanted) {
-		return false
-	}
-	s.lowered = append(s.lowered[:0], text...)
-	var seen byte
-	for i, c := range s.lowered {
-		if seen |= c; c-'A' <= 'Z'-'A' {
-			s.lowered[i] = c + 'a' - 'A'
-		}
-	}
-	if seen >= 0x80 {
-		return bytes.Contains(bytes.ToLower(text), s.wanted)
-	}
-	return bytes.Contains(s.lowered, s.wanted)
 }

@@ -323,3 +323,16 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestRead_SearchIgnoresOnlyCase(t *testing.T) {
+	var line []byte
+	for c := byte('!'); c <= '~'; c++ {
+		line = append(line, c)
+	}
+	path := writeLog(t, "a.log", ". "+string(line))
+	for search, want := range map[string]int{strings.ToLower(string(line)): 1, strings.ToUpper(string(line)): 1, "?`": 0, "z{\\": 0} {
+		if got := *read(t, statalog.Request{Path: path, Search: search}).Matches; got != want {
+			t.Errorf("%q has %d matches", search, got)
+		}
+	}
+}

@@ -24,7 +24,8 @@ func (f frame) at(position int) frame {
 type stop struct {
 	frame   frame
 	message string
-	code    int // 0 until the log shows it
+	unseen  bool // the log ends before the error, having been closed
+	code    int  // 0 until the log shows it
 }
 
 type reading struct {
@@ -45,6 +46,22 @@ func (f frame) step() int {
 		return -1
 	}
 	return f.file.stepBefore(f.position)
+}
+
+// isAtEnd reports whether the frame, which is of a known file, has nothing more to echo.
+func (f frame) isAtEnd() bool {
+	last := f.step()
+	if last >= 0 {
+		_, last = f.file.suspects(last)
+	}
+	return last == len(f.file.steps)-1
+}
+
+// isDisplaying reports whether the last command is sure to print a line, if it runs.
+func (f frame) isDisplaying() bool {
+	i := f.step()
+	return i >= 0 && f.position == f.file.steps[i].end &&
+		dofile.Abbreviates(f.file.steps[i].name, "display", 2) && !f.file.steps[i].silenced
 }
 
 // movedTo returns the reading after an echo in top. Stata echoes the rest of an if block

@@ -34,6 +34,7 @@ type tracer struct {
 	readings   []reading
 	next       []reading
 	output     recentOutput
+	afterEcho  bool // the last line was an echo
 	inBlock    bool // some reading may next see a numbered line
 	squashRoom []byte
 }
@@ -49,9 +50,16 @@ func newTracer(entry Source, open func(string) []Source) *tracer {
 }
 
 func (t *tracer) add(l line) bool {
-	if code, ok := echoed(l.text); ok {
+	afterEcho := t.afterEcho
+	code, isEcho := echoed(l.text)
+	if t.afterEcho = isEcho; isEcho {
 		if echo := t.squash(code); echo != "" {
-			t.advance(func(r reading) { t.readEcho(r, echo) })
+			t.advance(func(r reading) {
+				if afterEcho && r.fresh && r.top.isDisplaying() {
+					t.next = append(t.next, reading{top: r.top, stop: r.stop, cost: r.cost}) // it may be what was displayed
+				}
+				t.readEcho(r, echo)
+			})
 			t.output.count = 0
 		}
 	} else if code, ok := returnCode(l.text); ok {
@@ -160,7 +168,7 @@ func (t *tracer) continueIn(r reading, echo string) (explained bool) {
 		explained = t.call(r, top.file.targets(i), included, echo, 0) || explained
 		explained = explained || t.call(r, t.indirect, false, echo, costIndirect)
 	}
-	if top.included && top.step() == len(top.file.steps)-1 {
+	if top.included && top.isAtEnd() {
 		explained = t.continueIn(reading{top: *top.caller, stop: r.stop, cost: r.cost}, echo) || explained
 	}
 	if !explained {
@@ -235,7 +243,7 @@ func (t *tracer) readEnd(r reading, message string) {
 	if r.stop == nil && (r.top.caller == nil || r.top.exitsWithCode()) {
 		r.stop = &stop{frame: r.top, message: message}
 	}
-	if r.stop == nil && r.top.file != nil && r.top.step() < len(r.top.file.steps)-1 && !r.top.mayExit() {
+	if r.stop == nil && r.top.file != nil && !r.top.isAtEnd() && !r.top.mayExit() {
 		r.cost += costJump // another candidate may have ended here in earnest
 	}
 	for {
