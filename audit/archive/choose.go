@@ -10,7 +10,6 @@ import (
 
 	"github.com/statamcp/statamcp/audit"
 	"github.com/statamcp/statamcp/audit/credential"
-	"github.com/statamcp/statamcp/audit/diff"
 	"github.com/statamcp/statamcp/audit/query"
 	"github.com/statamcp/statamcp/audit/verify"
 	"github.com/statamcp/statamcp/snapshot"
@@ -42,15 +41,21 @@ func choose(folder audit.Folder, evidence fs.FS, options Options) (*selection, e
 	}
 	s.runs = map[audit.RunID]bool{}
 	for queue := slices.Clone(options.Runs); len(queue) > 0; queue = queue[1:] {
-		if run := queue[0]; !s.runs[run.ID()] {
-			s.runs[run.ID()] = true
-			s.add(folder, run)
-			children, err := query.Children(folder, run)
-			if err != nil {
-				return nil, err
-			}
-			queue = append(queue, children...)
+		if s.runs[queue[0].ID()] {
+			continue
 		}
+		// Read again, since it may have ended before the ledgers' sizes were taken.
+		run, err := query.Find(folder, queue[0].ID().String())
+		if err != nil {
+			return nil, err
+		}
+		s.runs[run.ID()] = true
+		s.add(folder, run)
+		children, err := query.Children(folder, run)
+		if err != nil {
+			return nil, err
+		}
+		queue = append(queue, children...)
 	}
 	return s, nil
 }
@@ -77,25 +82,26 @@ func (s *selection) addCode(folder audit.Folder, run query.Run) {
 			s.files[verify.ObjectFile(digest)] = true
 		}
 	}
-	if run.Snapshot().IsZero() {
-		return
+	if !run.Snapshot().IsZero() {
+		keep(run.File, run.Snapshot())
 	}
-	keep(run.File, run.Snapshot())
-	tree := verify.TreeFile(run.Tree())
-	if run.Tree().IsZero() || s.runs == nil && s.files[tree] {
-		return
+	trees := []snapshot.Digest{run.Tree()}
+	if run.End != nil && run.End.Slurm != nil {
+		trees = append(trees, run.End.Slurm.SubmittedTreeSHA256)
 	}
-	s.files[tree] = true
-	code, _ := diff.OfRun(folder, run) // damage is archived as it is, and verify names it
-	for name, digest := range code.Files {
-		s.inTrees[digest] = true
-		// Without an outcome there is no record of what the run reached.
-		if s.runs == nil || run.End == nil {
-			keep(name, digest)
+	for _, digest := range trees {
+		if digest.IsZero() || s.runs == nil && s.files[verify.TreeFile(digest)] {
+			continue
 		}
-	}
-	for _, name := range code.Reached(run)[1:] {
-		keep(name, code.Files[name])
+		s.files[verify.TreeFile(digest)] = true
+		tree, _ := folder.Tree(digest) // damage is archived as it is, and verify names it
+		for _, f := range tree.Files {
+			s.inTrees[f.SHA256] = true
+			// Without an outcome there is no record of what the run reached.
+			if s.runs == nil || run.End == nil || slices.Contains(run.Artifacts().Reached, f.Path) {
+				keep(f.Path, f.SHA256)
+			}
+		}
 	}
 }
 

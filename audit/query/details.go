@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -54,6 +55,7 @@ type Details struct {
 	Arguments     string       `json:"arguments,omitempty"`
 	Error         *audit.Error `json:"error,omitempty"`
 	Stata         *audit.Stata `json:"stata,omitempty"`
+	Slurm         *audit.Slurm `json:"slurm,omitempty"`
 	ReplayOf      string       `json:"replay_of,omitempty"`
 	Deviations    []string     `json:"deviations,omitempty"`
 	PreviousRunID string       `json:"previous_run_id,omitempty"`
@@ -116,9 +118,7 @@ func (r Run) Recorded() Details {
 		ChangedDuringRun: a.ChangedDuringRun, Gaps: a.Gaps, LogComplete: a.LogComplete}
 	if e := r.End; e != nil {
 		d.Arguments, d.Error, d.Stata, d.PreviousRunID = e.Arguments, e.Error, e.Stata, e.PreviousRunID.String()
-		if e.WorkingDir != "" {
-			d.WorkingDir = e.WorkingDir
-		}
+		d.Slurm, d.WorkingDir = e.Slurm, cmp.Or(e.WorkingDir, d.WorkingDir)
 	}
 	for _, s := range r.Security {
 		d.Decisions = append(d.Decisions, Decision{s.ID, s.Decision, s.Stage, s.RiskType, s.Findings})
@@ -139,6 +139,8 @@ func (r Run) note() string {
 	switch {
 	case r.Unreadable:
 		return "A record of this run is malformed, or from a later statamcp. Run statamcp verify."
+	case r.WithSlurm:
+		return AskSlurm
 	case r.State == NoOutcome:
 		return ExplainNoOutcome(r.Start)
 	case r.State == audit.Blocked:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"slices"
 	"strings"
 
@@ -213,7 +214,8 @@ func (f file) search(from, to int64, part string, visit func(record) bool) error
 // settle works out what the records imply, once all are joined.
 func (r *Run) settle(folder audit.Folder, files []file) error {
 	running := r.End == nil && Alive(r.Start)
-	if r.End == nil && !running {
+	r.WithSlurm = r.End == nil && WithSlurm(os.DirFS(folder.Path()), r.ID())
+	if running = running || r.WithSlurm; r.End == nil && !running {
 		// The run may have ended, and its process with it, since the ledgers were opened.
 		for _, f := range files {
 			err := f.search(f.Size, math.MaxInt64, r.ID().String(), func(rec record) bool { r.add(rec); return true })

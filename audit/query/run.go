@@ -5,6 +5,7 @@ package query
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -32,6 +33,8 @@ type Run struct {
 	State audit.Status
 	// File is the do-file, named as in the code tree, or what another tool was given.
 	File string
+	// WithSlurm is true of a Running run that a cluster has, queued or started.
+	WithSlurm bool
 	// Unreadable is true if a record of the run is malformed or of an unknown version.
 	Unreadable bool
 
@@ -88,6 +91,9 @@ func (r Run) Outcome() string {
 	text := strings.ReplaceAll(string(r.State), "_", " ")
 	if rc := r.ReturnCode(); rc != nil && *rc != 0 {
 		text += fmt.Sprintf(" r(%d)", *rc)
+	}
+	if r.WithSlurm {
+		text = "sent to Slurm"
 	}
 	if r.State == NoOutcome && Elsewhere(r.Start) {
 		text += " yet (started on " + r.Start.Host + ")"
@@ -148,6 +154,15 @@ func Elsewhere(s audit.Start) bool {
 
 // Alive reports whether the process that owes the run its outcome lives on this host.
 func Alive(s audit.Start) bool { return s.Process.PID != 0 && !Elsewhere(s) && s.Process.Alive() }
+
+// WithSlurm reports whether a run with no terminal event was handed to a cluster.
+func WithSlurm(evidence fs.FS, id audit.RunID) bool {
+	_, err := fs.Stat(evidence, path.Join(audit.OpenRunDir, id.String(), audit.SlurmJobFile))
+	return err == nil
+}
+
+// AskSlurm is what to say of such a run.
+const AskSlurm = "The run was sent to Slurm and has no outcome yet. On the cluster, statamcp jobs asks Slurm about it."
 
 // ExplainNoOutcome says what is known of a run with no outcome, and where to look.
 func ExplainNoOutcome(s audit.Start) string {

@@ -150,7 +150,7 @@ func (b *builder) addCode(e *entry, run query.Run, before *query.Run) {
 	}
 }
 
-const damaged = "The stored copy is missing or was changed, so it is not shown. See the result of verify."
+const damaged = "The stored copy is absent or was changed, so it is not shown. See the result of verify."
 
 func (b *builder) scan(run query.Run, name string, digest snapshot.Digest) {
 	if !digest.IsZero() && !b.scanned[digest] {

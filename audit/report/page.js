@@ -10,7 +10,8 @@
  *   note?: string, host?: string, session?: string, arguments?: string, sha256?: string, against?: string,
  *   parent_run_id?: string, replay_of?: string, log_complete?: boolean,
  *   error?: {message: string, file?: string, line?: number, end_line?: number},
- *   stata?: {version: string, edition: string, os: string}, security?: Decision[], unresolved?: Place[],
+ *   stata?: {version: string, edition: string, os: string}, security?: Decision[],
+ *   slurm?: {job_id?: string, changed_while_queued?: string[]}, unresolved?: Place[],
  *   changed_during_run?: string[], inputs?: string[], outputs?: string[], gaps?: string[],
  *   code?: Item[], changes?: Item[], log?: Item[], graphs?: Item[]}} Run
  * @typedef {{severity: string, file: string, line?: number, run_id?: string, message: string}} Finding
@@ -103,8 +104,8 @@ function drawOverview(runs) {
 
   const dated = runs.map((run) => ({ kind: run.who.kind, time: Date.parse(run.started) })).filter((run) => run.time > 0);
   if (!dated.length) return;
-  const from = dated.reduce((least, run) => Math.min(least, run.time), Infinity);
   const to = dated.reduce((most, run) => Math.max(most, run.time), 0);
+  const from = dated.reduce((least, run) => Math.min(least, run.time), to - 36e5);
   /** @type {Record<string, number>[]} */
   const bars = Array.from({ length: 48 }, () => ({ person: 0, agent: 0, script: 0 }));
   for (const run of dated) bars[Math.floor(((run.time - from) / (to - from + 1)) * bars.length)][run.kind]++;
@@ -211,6 +212,7 @@ function describe(run) {
       el("b", {}, decision.decision === "blocked" ? "Blocked" : "Warning"), ` at stage ${decision.stage}: ${decision.risk_type}`,
       (decision.findings ?? []).map((finding) => `\n${finding.rule_id}  ${where(finding)}`).join(""))),
     run.changed_during_run && callout("warn", "Changed while it ran: " + run.changed_during_run.join(", ")),
+    run.slurm?.changed_while_queued && callout("warn", "Changed while it was queued: " + run.slurm.changed_while_queued.join(", ")),
     run.note && el("p", {}, run.note),
     ...tabs(run),
   ];
@@ -286,7 +288,8 @@ function facts(run) {
   const children = data.entries.filter((other) => other.parent_run_id === run.run_id).reverse();
   /** @type {[string, Child][]} */
   const rows = [
-    ["Run", run.run_id], ["Tool", run.tool], ["Host", run.host], ["Session", run.session], ["Arguments", run.arguments],
+    ["Run", run.run_id], ["Tool", run.tool], ["Host", run.host], ["Slurm job", run.slurm?.job_id], ["Session", run.session],
+    ["Arguments", run.arguments],
     ["Stata", run.stata && `${run.stata.version} ${run.stata.edition} on ${run.stata.os}`],
     ["Snapshot SHA-256", run.sha256 && el("span", { class: "mono" }, run.sha256)],
     ["Started inside", run.parent_run_id && runLink(run.parent_run_id)], ["Replay of", run.replay_of && runLink(run.replay_of)],

@@ -11,6 +11,7 @@ import (
 	"github.com/statamcp/statamcp/audit"
 	"github.com/statamcp/statamcp/audit/ledger"
 	"github.com/statamcp/statamcp/audit/query"
+	"github.com/statamcp/statamcp/snapshot"
 )
 
 // runTable keeps about a hundred bytes for each run, and no pointers for the
@@ -188,6 +189,9 @@ func (c *checker) admitEnd(ln *line, at place, archived bool) {
 		state.listed, state.listedBy = sighting{place: at}, index
 		c.runs.security[key] = state
 	}
+	if e.Slurm != nil {
+		c.files.checkCode(snapshot.Digest{}, anySize, e.Slurm.SubmittedTreeSHA256, origin{at, e.RunID})
+	}
 	if a := e.Artifacts; a != nil {
 		run.endCode, run.endTree = fingerprint(&c.runs, a.SnapshotSHA256), fingerprint(&c.runs, a.CodeTreeSHA256)
 		c.files.checkArtifacts(a, origin{at, e.RunID}, archived && !c.manifest.Logs)
@@ -293,10 +297,15 @@ func differ(a, b uint32) bool { return a != 0 && b != 0 && a != b }
 // checkUnfinished tells what a crash left from what is being written now.
 func (c *checker) checkUnfinished() {
 	for key, s := range c.runs.open {
-		if query.Alive(*s) {
-			c.result.Running++
-			delete(c.runs.open, key)
+		if !query.Alive(*s) {
+			if !query.WithSlurm(c.evidence, s.RunID) {
+				continue
+			}
+			run, _ := c.runs.get(s.RunID)
+			c.report(Notice, "with_slurm", run.start.place, s.RunID.String(), query.AskSlurm)
 		}
+		c.result.Running++
+		delete(c.runs.open, key)
 	}
 	if len(c.runs.torn) > 0 {
 		time.Sleep(100 * time.Millisecond)

@@ -19,6 +19,7 @@ import (
 	"github.com/statamcp/statamcp/audit"
 	"github.com/statamcp/statamcp/audit/audittest"
 	"github.com/statamcp/statamcp/audit/process"
+	"github.com/statamcp/statamcp/audit/query"
 	"github.com/statamcp/statamcp/audit/verify"
 )
 
@@ -220,6 +221,19 @@ func TestNoOutcomeFailsOnlyWhenStrict(t *testing.T) {
 	}
 	if r := check(t, e.FS(), verify.Options{Root: e.Root + "-moved", Strict: true}); r.OK || rules(r) != "moved no_outcome" {
 		t.Errorf("%+v", r)
+	}
+}
+
+func TestRunWithSlurmNeedsNoInvestigation(t *testing.T) {
+	e := audittest.New(t, "p")
+	id, _ := e.Begin(audittest.Run{})
+	e.Flush()
+	e.Write(e.Path(audit.OpenRunDir, id.String(), audit.SlurmJobFile), "{}")
+	if r := check(t, e.FS(), verify.Options{Strict: true}); !r.OK || r.Running != 1 || rules(r) != "with_slurm" {
+		t.Errorf("%+v", r)
+	}
+	if run, err := query.Find(e.Folder, "last"); err != nil || run.State != query.Running || run.Outcome() != "sent to Slurm" {
+		t.Errorf("%+v, %v", run, err)
 	}
 }
 

@@ -114,6 +114,10 @@ func (s factSheet) call(d query.Details) {
 	if d.Stata != nil {
 		s.line("Stata", d.Stata.Version, " ", d.Stata.Edition, " on ", d.Stata.OS)
 	}
+	if job := d.Slurm; job != nil {
+		s.line("Slurm job", strings.TrimSpace(job.JobID+" "+job.State))
+		s.line("node", job.Node)
+	}
 	s.line("session", d.Session)
 	s.run("after", d.PreviousRunID)
 	s.run("inside", d.ParentRunID)
@@ -156,6 +160,11 @@ func (s factSheet) code(d query.Details) {
 	s.list("unresolved", unresolved)
 	for _, name := range d.ChangedDuringRun {
 		changed = append(changed, name+", during the run")
+	}
+	if d.Slurm != nil {
+		for _, name := range d.Slurm.ChangedWhileQueued {
+			changed = append(changed, name+", while the job was queued")
+		}
 	}
 	s.list("changed", changed)
 }
