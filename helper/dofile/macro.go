@@ -43,10 +43,11 @@ func (e Expander) Expand(text string) (string, error) {
 		return text, nil
 	}
 	x := expansion{lookup: e.Lookup, budget: e.Limit}
+	var buffer [256]byte
 	if x.budget == 0 {
 		x.budget = DefaultExpansionLimit
 	}
-	out := x.expand(make([]byte, 0, len(text)+64), text, 0)
+	out := x.expand(buffer[:0], text, 0)
 	if x.err != nil {
 		return "", x.err
 	}
@@ -81,6 +82,11 @@ func (x *expansion) expand(out []byte, text string, depth int) []byte {
 		if rest == "" {
 			break
 		}
+		if ref, length := simpleReference(rest); length > 0 {
+			out = x.substitute(out, ref, depth)
+			i += length
+			continue
+		}
 		length := 1
 		switch c := rest[0]; {
 		case c == '\\' && isEscape(rest, depth > 0):
@@ -114,6 +120,24 @@ func (x *expansion) expand(out []byte, text string, depth int) []byte {
 		i += length
 	}
 	return out
+}
+
+// simpleReference reads the usual `name' or $name without copying it. The length is 0 for anything else.
+func simpleReference(rest string) (ref Reference, length int) {
+	if rest[0] != '`' && rest[0] != '$' {
+		return ref, 0
+	}
+	end := 1
+	for end < len(rest) && IsNameByte(rest[end]) {
+		end++
+	}
+	switch {
+	case rest[0] == '`' && strings.HasPrefix(rest[end:], "'"):
+		return Reference{Name: rest[1:end]}, end + 1
+	case rest[0] == '$' && end > 1 && rest[1] > '9' && !continuesGlobal(rest[end:]):
+		return Reference{Global: true, Name: rest[1:end]}, end
+	}
+	return ref, 0
 }
 
 // isEscape reports whether the backslash that rest starts with protects the byte after it.

@@ -6,7 +6,7 @@ func isBlank(c byte) bool { return c == ' ' || c == '\t' }
 
 // IsNameByte reports whether c can be part of a Stata name. Every byte outside ASCII can.
 func IsNameByte(c byte) bool {
-	return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '_' || c >= 0x80
+	return (c|0x20)-'a' < 26 || c-'0' < 10 || c == '_' || c >= 0x80
 }
 
 func trimLeft(text string) string {
@@ -141,7 +141,7 @@ type Option struct {
 
 // Options splits the text after a command's comma. It skips whatever is not an option.
 func Options(text string) []Option {
-	var options []Option
+	options := make([]Option, 0, min(len(text)/2, 4))
 	for text = trimLeft(text); text != ""; {
 		var option Option
 		option.Name, text = Name(text)

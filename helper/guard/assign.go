@@ -37,12 +37,15 @@ func (w *walker) defineMacro(macros scope, local bool, args string) {
 	if isAbsolute(v[0]) {
 		w.noteAbsolute(v[0])
 	}
-	if hasHole(name) {
+	if hasHole(name) && v[0] != someNumber() {
 		// Any macro that the name could mean may have changed.
 		parts := knownParts(name)
-		w.work += len(macros)
+		w.work += 2 * len(macros)
 		for other, s := range macros {
-			if w.hasBudget() && other != name && other != moreArguments && matches(parts, other) {
+			if !w.hasBudget() {
+				break
+			}
+			if other != name && other != moreArguments && matches(parts, other) {
 				w.assign(s, s.value.union(v))
 			}
 		}
@@ -139,9 +142,12 @@ func substitute(text, old, replacement string, count int) string {
 // forgetOptionLocals handles the options through which commands such as levelsof set a local.
 func (w *walker) forgetOptionLocals(options []dofile.Option) {
 	for _, option := range options {
-		words := strings.Fields(option.Arg)
-		if dofile.Abbreviates(option.Name, "local", 1) && len(words) == 1 || dofile.Abbreviates(option.Name, "count", 1) && len(words) == 2 {
-			w.setLocal(words[len(words)-1], unknownFrom(w.at.text))
+		name, rest := dofile.Name(option.Arg)
+		switch {
+		case dofile.Abbreviates(option.Name, "local", 1) && name != "" && rest == "":
+			w.setLocal(name, unknownFrom(w.at.text))
+		case dofile.Abbreviates(option.Name, "count", 1) && name == "local":
+			w.setLocal(rest, someNumber())
 		}
 	}
 }

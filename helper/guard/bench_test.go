@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/statamcp/statamcp/helper/guard"
 )
 
 // analysis is a stretch of typical research code. Each copy has its own number.
@@ -61,9 +63,10 @@ func BenchmarkRatioGuardScaling(b *testing.B) {
 	for b.Loop() {
 		for size := 10_000; size <= total; size *= 10 {
 			code := researchCode(size)
+			f.request.Entry = guard.Source{Path: f.path("main.do"), Code: []byte(code)}
 			start := time.Now()
 			for done := 0; done < total; done += len(code) {
-				if f.check(code).Blocked() {
+				if guard.Check(f.request).Blocked() {
 					b.Fatal("the research code is blocked")
 				}
 			}

@@ -16,11 +16,20 @@ type follows struct {
 	active int
 	// once is set by any call, and blind by one that assumed nothing of its arguments.
 	once, blind bool
+	// cost is the work that the last call took.
+	cost int
 }
+
+// allowance marks a call that has had its workPerCall.
+type allowance struct{ call *node }
 
 // enter runs code with its arguments. In a recursion, or past the budget, it does so one last
 // time with unknown arguments.
 func (w *walker) enter(f *follows, arguments string, code func(arguments string)) {
+	if key := (allowance{w.at}); f.once && !w.hasBudget() && f.cost <= workPerCall && !w.noted[key] {
+		w.noted[key] = true
+		w.limit = w.work + workPerCall
+	}
 	if f.once && (f.active > 1 || !w.hasBudget()) {
 		if f.blind {
 			return
@@ -32,7 +41,9 @@ func (w *walker) enter(f *follows, arguments string, code func(arguments string)
 	}
 	f.once = true
 	f.active++
+	before := w.work
 	code(arguments)
+	f.cost = w.work - before
 	f.active--
 }
 
@@ -130,6 +141,7 @@ func (w *walker) callFile(command, args string, include bool) {
 				if !include {
 					f = w.newFrame(arguments)
 				}
+				f.thorough = f.thorough || include
 				w.runFile(file, f)
 			})
 		}
@@ -158,8 +170,8 @@ func (w *walker) projectFilesLike(t target) []string {
 func (w *walker) judgeCalls() {
 	for _, call := range w.calls {
 		key := call.key()
-		generated := w.written.last[key] > 0 || w.written.numbered(key) || slices.ContainsFunc(w.written.patterns, func(t target) bool {
-			return isCode(t.path) && matches(t.pattern(), key)
+		generated := w.written.last[key] > 0 || w.written.numbered(key) || slices.ContainsFunc(w.written.patterns, func(p writePattern) bool {
+			return p.isCode && matches(p.whole, key)
 		})
 		if !call.certain && w.hasBudget() {
 			pattern := call.pattern()
@@ -180,7 +192,7 @@ func isCode(name string) bool {
 
 func (w *walker) define(n *node) {
 	for _, text := range w.expand(n.text) {
-		_, args := plainName(text)
+		_, args, _ := plainName(text)
 		name, rest := dofile.Name(args)
 		if second := firstName(rest); dofile.Abbreviates(name, "define", 2) && second != "" {
 			name = second
@@ -257,17 +269,19 @@ func (w *walker) callProgram(command, name, args string) bool {
 	return p != nil || ados != nil
 }
 
+func adosByName(files []string) map[string][]string {
+	ados := map[string][]string{}
+	for _, file := range files {
+		if name, ok := strings.CutSuffix(strings.ToLower(filepath.Base(file)), ".ado"); ok {
+			ados[name] = append(ados[name], filepath.ToSlash(file))
+		}
+	}
+	return ados
+}
+
 // findAdo returns the ado-files of that name in the project, or in a folder that the code added
 // to the adopath. Where in the project does not matter, as a profile may add any folder.
 func (w *walker) findAdo(command, name string) []string {
-	if w.ados == nil {
-		w.ados = map[string][]string{}
-		for _, file := range w.request.ProjectFiles {
-			if base, ok := strings.CutSuffix(strings.ToLower(filepath.Base(file)), ".ado"); ok {
-				w.ados[base] = append(w.ados[base], filepath.ToSlash(file))
-			}
-		}
-	}
 	found := slices.Clip(w.ados[strings.ToLower(name)])
 	for _, dir := range w.adoDirs {
 		for _, file := range []string{dir + "/" + name + ".ado", dir + "/" + name[:1] + "/" + name + ".ado"} {

@@ -21,7 +21,9 @@ const (
 	maxTurns = 256
 	// Code is followed again, for another turn or call, until the text handled reaches
 	// baseWork plus workPerByte for each byte of code read.
-	baseWork, workPerByte = 8 << 20, 4
+	baseWork, workPerByte = 256 << 10, 4
+	// workPerCall lets each call of a small program, such as a wrapper of save, be followed after that.
+	workPerCall = 4 << 10
 	// maxNesting bounds open blocks in a file, and maxDepth those of all files and calls together.
 	maxNesting, maxDepth = 200, 2000
 	maxFileSize          = 64 << 20
@@ -33,6 +35,9 @@ const (
 type frame struct {
 	locals scope
 	caller *frame
+	// thorough is set once any local may matter: one holds text that makes a command use a file,
+	// or code that the relevance pass did not see shares them.
+	thorough bool
 }
 
 // walker follows code in the order in which Stata would run it.
@@ -42,15 +47,13 @@ type walker struct {
 	request Request
 	disk    *disk
 	report  Report
-	// earlier is the state that the request came with.
-	earlier *State
 
-	file        *codeFile
-	at          *node
-	frame       *frame
-	entryFrame  *frame
-	depth       int
-	work, limit int
+	file       *codeFile
+	at         *node
+	frame      *frame
+	entryFrame *frame
+	depth      int
+	limit      int
 	// captured is set while a command runs under capture.
 	captured bool
 	// ambiguous is set while a save is followed that has a file name in some of its expansions.
@@ -84,10 +87,10 @@ type walker struct {
 // Check follows the code that a request would run, and reports what it could do.
 func Check(request Request) Report {
 	w := &walker{
-		State: request.State.clone(), earlier: request.State, request: request, disk: newDisk(request), limit: baseWork,
+		State: request.State.clone(), request: request, disk: newDisk(request), limit: baseWork,
 		files: map[string]*codeFile{}, programRuns: map[*node]*follows{}, private: map[privateName]*program{},
 		writtenAdos: map[string]bool{}, inputs: map[string]bool{}, accessed: map[accessKey]bool{},
-		report: Report{Calls: map[string][]string{}}, mataStrings: map[string]string{},
+		ados: adosByName(request.ProjectFiles), report: Report{Calls: map[string][]string{}}, mataStrings: map[string]string{},
 		findings: map[findingKey]*evidence{}, noted: map[any]bool{}, commands: map[string]bool{},
 	}
 	workDir := value{filepath.ToSlash(project.Resolve(request.WorkDir))}
@@ -103,10 +106,14 @@ func Check(request Request) Report {
 		w.runFile(w.addFile(*request.ProjectProfile), w.newFrame(""))
 	}
 	w.entryFrame = w.newFrame(quoteArguments(request.Args))
+	w.entryFrame.thorough = w.entryFrame.thorough || len(w.oldLocals) > 0
 	w.runFile(entry, w.entryFrame)
 	w.try(w.runUncalledPrograms)
 	w.judgeDeletions()
 	w.judgeCalls()
+	for name := range entry.locals {
+		w.oldLocals[name] = true
+	}
 	return w.finish()
 }
 
@@ -129,11 +136,6 @@ func (w *walker) addFile(source Source) *codeFile {
 }
 
 func (w *walker) finish() Report {
-	for name, local := range w.entryFrame.locals {
-		if local.value != nil && !isNumber(name) {
-			w.oldLocals[name] = true
-		}
-	}
 	for _, key := range w.findingOrder {
 		w.report.Findings = append(w.report.Findings, w.finding(key))
 	}

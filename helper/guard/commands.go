@@ -28,6 +28,9 @@ func (w *walker) command(text string) {
 	}
 	if conditional {
 		w.maybe(func() { w.bareCommand(bare) })
+		if strings.HasPrefix(text, "frame") {
+			w.frameDatasets = w.frameDatasets.union(w.dataset.value)
+		}
 	} else {
 		w.bareCommand(bare)
 	}
@@ -146,7 +149,8 @@ func (w *walker) sessionCommand(text, name, args string) {
 		}
 	case "cwf", "frame", "frames":
 		if name == "cwf" || sub == "change" || rest == "" {
-			w.set(&w.dataset, w.dataset.value.union(w.frameDatasets))
+			w.frameDatasets = w.frameDatasets.union(w.dataset.value)
+			w.set(&w.dataset, w.frameDatasets)
 		} else if sub == "save" {
 			w.writeNamed(text, rest, ".dtas")
 		}
@@ -163,6 +167,18 @@ func (w *walker) sessionCommand(text, name, args string) {
 	}
 }
 
+// isInstalled reports whether name can only be an installed command that the guard knows nothing
+// about, and notes it if so.
+func (w *walker) isInstalled(name string) bool {
+	if w.programs[name] != nil || w.ados[strings.ToLower(name)] != nil || w.adoDirs != nil || w.writtenAdos[name] {
+		return false
+	}
+	if !w.file.trusted {
+		w.commands[name] = true
+	}
+	return true
+}
+
 // otherCommand follows a command that is not Stata's own.
 func (w *walker) otherCommand(text, name, args string) {
 	if hasHole(name) {
@@ -173,7 +189,7 @@ func (w *walker) otherCommand(text, name, args string) {
 		w.commands[name] = true
 	}
 	// What a well-known package does is clearer from its name than from its code.
-	if w.programs[name] == nil && w.packageCommand(text, name, args) {
+	if w.programs[name] == nil && packageKindOf(name) != otherPackage && w.packageCommand(text, name, args) {
 		return
 	}
 	if w.callProgram(text, name, args) {
@@ -190,34 +206,32 @@ func (w *walker) otherCommand(text, name, args string) {
 	}
 }
 
-// packageCommand knows the community commands whose purpose is to run or delete something.
+// packageCommand follows the community commands whose purpose is to run or delete something.
 func (w *walker) packageCommand(text, name, args string) bool {
 	main, options := dofile.SplitOptions(args)
 	sub, rest := dofile.Name(args)
-	switch name {
-	case "ashell", "bshell", "inshell", "shellout", "rscript", "rsource", "rcall", "stcmd", "dobatch":
+	switch packageKindOf(name) {
+	case startsProgram:
 		w.startProgram(text)
-	case "rmfiles", "rmfolder", "mvfiles", "renfiles":
+	case removesFiles:
 		w.flag(ruleDelete, w.site(text), strings.Join(w.workDir.value, ", "))
-	case "github":
+	case installsPackages:
 		if changesPackages(name, args) {
 			w.flag(rulePackage, w.site(text), "")
 		}
-	case "dolog", "dologx", "reprun", "iedorep":
+	case runsFile:
 		w.callFile(text, main, false)
-	case "statamcp", "texdoc", "webdoc":
+	case hasDoSubcommand:
 		if sub != "do" && sub != "run" {
 			return name == "statamcp"
 		}
 		w.callFile(text, rest, false)
-	case "project":
+	case hasDoOption:
 		for _, option := range dofile.Options(options) {
 			if option.Name == "do" {
 				w.callFile(text, `"`+dofile.Unquote(option.Arg)+`"`, false)
 			}
 		}
-	default:
-		return false
 	}
 	return true
 }
@@ -239,12 +253,12 @@ func (w *walker) unknownName(text, name, args string) {
 		}
 	}
 	_, source := dofile.StripPrefixes(w.at.text)
-	literal, _ := plainName(source)
+	_, _, literal := plainName(source)
 	missing := name[strings.Index(name, holeMark):]
 	missing = missing[:min(holeLength, len(missing))]
 	switch {
 	case programs != nil:
-	case source != w.at.text && roleOf(literal) != roleOther && roleOf(literal) < roleShell:
+	case source != w.at.text && literal != roleOther && literal < roleShell:
 		// An empty macro has cut the condition before a literal command short. Stata stops there.
 	case w.file.isAdo && !w.inputs[missing] && !strings.Contains(w.adoArguments, missing):
 		w.flag(ruleComputedCommand, w.site(text), "")

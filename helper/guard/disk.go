@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -21,6 +23,7 @@ type disk struct {
 	protectedPaths, protectedNames []string
 	entries                        map[string]entry
 	folders                        map[string]folder
+	names                          map[string]*nameIndex
 	listings                       map[string][]string
 	listed                         int
 }
@@ -37,7 +40,7 @@ type folder struct{ allowed, protected, evidence, settings bool }
 
 func newDisk(request Request) *disk {
 	resolve := func(name string) string { return filepath.ToSlash(project.Resolve(name)) }
-	d := &disk{root: resolve(request.Root), entries: map[string]entry{}, folders: map[string]folder{}, listings: map[string][]string{}}
+	d := &disk{root: resolve(request.Root), entries: map[string]entry{}, folders: map[string]folder{}, names: map[string]*nameIndex{}, listings: map[string][]string{}}
 	d.allowed = []string{d.root}
 	for _, dir := range request.AllowedDirs {
 		d.allowed = append(d.allowed, resolve(dir))
@@ -87,7 +90,19 @@ func (d *disk) look(name string) entry {
 			dir = dir[:len(dir)-1]
 		}
 		parent = d.look(dir)
-		found.path = filepath.ToSlash(filepath.Join(parent.path, base))
+		if base == "." || base == ".." || base == "" {
+			found.path = filepath.ToSlash(filepath.Join(parent.path, base))
+			break
+		}
+		if found.path = strings.TrimSuffix(name, "/"); parent.path != dir || len(dir) <= len(filepath.VolumeName(name))+1 {
+			found.path = strings.TrimSuffix(parent.path, "/") + "/" + base
+		}
+		if !parent.isDir || d.lacks(parent.path, base) {
+			if strings.Contains(base, ".") {
+				return found
+			}
+			parent.exists = false
+		}
 	}
 	if parent.exists || base == ".." && !isForeign(name) {
 		info, err := os.Lstat(found.path)
@@ -101,6 +116,46 @@ func (d *disk) look(name string) entry {
 	}
 	d.entries[name] = found
 	return found
+}
+
+// nameIndex holds a folder's names in lower case, once it has been asked about often enough.
+type nameIndex struct {
+	asked int
+	names map[string]bool
+}
+
+// lacks reports whether dir is known to have no such name. One listing replaces many questions
+// to the system, and is tried at each doubling of them, so that a huge folder costs little.
+func (d *disk) lacks(dir, name string) bool {
+	index := d.names[dir]
+	if index == nil {
+		index = &nameIndex{}
+		d.names[dir] = index
+	}
+	if index.asked++; index.names == nil && index.asked >= 4 && index.asked&(index.asked-1) == 0 {
+		index.names = readNames(dir, 8*index.asked)
+	}
+	// Some disks take other spellings than these for the same name.
+	plain := !strings.ContainsFunc(name, func(r rune) bool { return r >= '~' || r == ':' }) && name[len(name)-1] > '.'
+	return index.names != nil && plain && !index.names[strings.ToLower(name)]
+}
+
+// readNames returns nil if dir cannot be read or holds more than limit names.
+func readNames(dir string, limit int) map[string]bool {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	list, err := file.Readdirnames(limit)
+	if len(list) == limit || err != nil && !errors.Is(err, io.EOF) {
+		return nil
+	}
+	names := make(map[string]bool, len(list))
+	for _, name := range list {
+		names[strings.ToLower(name)] = true
+	}
+	return names
 }
 
 // isForeign reports whether a path is absolute only on another system.

@@ -18,10 +18,13 @@ type fileArgs struct {
 
 func parseFileArgs(args string) fileArgs {
 	main, options := dofile.SplitOptions(args)
-	a := fileArgs{options: dofile.Options(options)}
+	a := fileArgs{words: make([]string, 0, 4), options: dofile.Options(options)}
 	for word, rest := dofile.NextWord(main); word != ""; word, rest = dofile.NextWord(rest) {
 		if glued, ok := strings.CutPrefix(word, "using"); ok && (glued == "" || dofile.IsQuoted(glued)) {
-			a.files = dofile.Words(glued + " " + rest)
+			if glued != "" {
+				rest = glued + " " + rest
+			}
+			a.files = dofile.Words(rest)
 			if i := slices.IndexFunc(a.files, isQualifier); i > 0 {
 				a.files = a.files[:i]
 			}
@@ -83,7 +86,6 @@ func (w *walker) writeNamed(command, args, extension string) {
 func (w *walker) setDataset(paths value) {
 	if paths != nil {
 		w.set(&w.dataset, paths)
-		w.frameDatasets = w.frameDatasets.union(paths)
 	}
 }
 
@@ -137,17 +139,24 @@ func (w *walker) fileCommand(text, name, args string) {
 // saveSubcommand follows graph, estimates, putexcel and the like.
 func (w *walker) saveSubcommand(text, name, args string, a fileArgs) {
 	sub, last := a.word(0), a.word(max(len(a.words)-1, 1))
-	extension := map[string]string{"gr": ".gph", "es": ".ster", "putexcel": ".xlsx", "putdocx": ".docx", "putpdf": ".pdf"}
-	if !strings.HasPrefix(name, "put") {
-		name = name[:2]
+	var extension string
+	switch {
+	case name[0] == 'g':
+		extension = ".gph"
+	case name[0] == 'e':
+		extension = ".ster"
+	case name == "putexcel":
+		extension = ".xlsx"
+	case name == "putdocx" || name == "putpdf":
+		extension = "." + name[len("put"):]
 	}
 	switch {
 	case sub == "export":
 		w.write(text, last, "", modeOf(a.options))
 	case sub == "save" || sub == "set" && name == "putexcel":
-		w.write(text, last, extension[name], modeOf(a.options))
+		w.write(text, last, extension, modeOf(a.options))
 	case sub == "use":
-		w.read(last, extension[name])
+		w.read(last, extension)
 	default:
 		w.anyCommand(text, name, args)
 	}

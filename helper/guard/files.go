@@ -25,69 +25,6 @@ type fileUse struct {
 	writesBefore int
 }
 
-// writeSet holds every write of the code.
-type writeSet struct {
-	count int
-	// last holds the count at the last write of each key.
-	last map[string]int
-	// shapes holds each key with its numbers blanked, and whether one of them was unknown.
-	shapes map[string]bool
-	// patterns are the writes that are partly unknown.
-	patterns []target
-}
-
-// maxPatterns bounds the partly unknown writes that each deletion is compared with.
-const maxPatterns = 1000
-
-func (s *writeSet) add(t target) {
-	if s.count++; s.last == nil {
-		s.last, s.shapes = map[string]int{}, map[string]bool{}
-	}
-	key := t.key()
-	if s.last[key] == 0 {
-		blanked := shape(key)
-		s.shapes[blanked] = s.shapes[blanked] || hasHoleOf(anyNumber, key)
-		if !t.certain && len(s.patterns) < maxPatterns {
-			s.patterns = append(s.patterns, t)
-		}
-	}
-	s.last[key] = s.count
-}
-
-// shape replaces each run of digits and unknown numbers with one zero.
-func shape(key string) string {
-	key = strings.ReplaceAll(key, someNumber(), "0")
-	blanked := make([]byte, 0, len(key))
-	for _, c := range []byte(key) {
-		if c < '0' || c > '9' {
-			blanked = append(blanked, c)
-		} else if len(blanked) == 0 || blanked[len(blanked)-1] != '0' {
-			blanked = append(blanked, '0')
-		}
-	}
-	return string(blanked)
-}
-
-// numbered reports whether key is written by, or stands for, a loop over numbered files.
-func (s *writeSet) numbered(key string) bool {
-	unknownNumber, ok := s.shapes[shape(key)]
-	return unknownNumber || ok && hasHoleOf(anyNumber, key)
-}
-
-func (s *writeSet) covers(key string) bool {
-	return slices.ContainsFunc(s.patterns, func(t target) bool { return matches(t.pattern(), key) })
-}
-
-// coversInFolder reports whether a write to a partly unknown name in t's folder could be t.
-func (s *writeSet) coversInFolder(t target) bool {
-	dir, base := splitPath(t.path)
-	parts := knownParts(fileKey(base))
-	return slices.ContainsFunc(s.patterns, func(written target) bool {
-		writtenDir, writtenBase := splitPath(written.path)
-		return writtenDir == dir && hasHole(writtenBase) && overlap(parts, knownParts(fileKey(strings.TrimSuffix(writtenBase, written.guessedExtension))))
-	})
-}
-
 func (w *walker) madeByRun(name string) bool {
 	return w.request.MadeByRun != nil && w.request.MadeByRun(filepath.FromSlash(name))
 }
@@ -99,14 +36,11 @@ type accessKey struct {
 }
 
 func (w *walker) noteAccess(list *[]Access, t target) {
-	key := accessKey{list, w.file, t.spelled}
-	if t.temp || t.url || w.file.trusted || w.dead > 0 || hasHoleOf(anyArgument, t.path) || w.accessed[key] {
+	if t.temp || t.url || w.file.trusted || w.dead > 0 || hasHoleOf(anyArgument, t.path) {
 		return
 	}
-	w.accessed[key] = true
-	name := t.glob()
-	if key.path = name; key.path == t.spelled || !w.accessed[key] {
-		w.accessed[key] = true
+	name, known := t.glob(), len(w.accessed)
+	if w.accessed[accessKey{list, w.file, name}] = true; len(w.accessed) > known {
 		*list = append(*list, Access{Path: filepath.FromSlash(name), Certain: t.certain, File: w.file.path, Line: int(w.at.line), Step: len(w.accessed)})
 	}
 }

@@ -19,9 +19,11 @@ func (w *walker) run(nodes []node) {
 	for i := 0; i < len(nodes); i++ {
 		n := &nodes[i]
 		w.at = n
-		w.work += len(n.text) + 8
+		if w.work++; w.skips(n) {
+			continue
+		}
+		w.work += len(n.text) + 16
 		switch {
-		case n.inert && !w.mustExpand(n):
 		case n.name == "if" || n.name == "else":
 			first := i
 			for i+1 < len(nodes) && nodes[i+1].name == "else" {
@@ -46,8 +48,16 @@ func (w *walker) run(nodes []node) {
 	w.depth--
 }
 
-func (w *walker) mustExpand(n *node) bool {
-	return (w.hiddenEffects || w.earlier != nil) && dofile.HasMacro(n.text)
+// skips reports whether a command can be passed over without expanding its macros.
+func (w *walker) skips(n *node) bool {
+	thorough := w.hiddenEffects || w.frame.thorough
+	switch {
+	case n.idle:
+		return !thorough
+	case !n.inert && !n.inertUnlessKnown, thorough && dofile.HasMacro(n.text):
+		return false
+	}
+	return n.inert || w.isInstalled(n.name)
 }
 
 func (w *walker) blockText(n *node) string {
@@ -217,14 +227,15 @@ func (w *walker) runLoop(n *node, headers []string) {
 		items, exact = append(items, more...), exact && known
 	}
 	w.work += 8 * len(items)
-	switch {
-	case len(items) == 0:
+	if len(items) == 0 {
 		w.runDead(func() {
 			w.setLocal(name, hole(anyArgument, name))
 			w.run(n.body)
 		})
 		return
-	case !w.matters(n.body):
+	}
+	if !w.matters(n.body) {
+		w.setLocal(name, items[len(items)-1])
 		return
 	}
 	for exact && len(items) > 0 && len(items) <= maxTurns && w.hasBudget() {
@@ -247,7 +258,7 @@ func (w *walker) runLoop(n *node, headers []string) {
 // matters reports whether nodes hold anything but inert commands.
 func (w *walker) matters(nodes []node) bool {
 	for i := range nodes {
-		if n := &nodes[i]; !n.inert || w.mustExpand(n) {
+		if n := &nodes[i]; !w.skips(n) && (n.kind != braceNode || mayHaveEffect(n.text) || w.matters(n.body)) {
 			return true
 		}
 	}
@@ -297,7 +308,7 @@ func mayBeSeveralWords(word string) bool {
 
 // numberList spells out a short list of whole numbers and ranges, such as "1/3 10(5)20".
 func numberList(list string) (items []string, known bool) {
-	for _, word := range strings.Fields(strings.NewReplacer(" /", "/", "/ ", "/").Replace(list)) {
+	for _, word := range strings.Fields(strings.ReplaceAll(strings.ReplaceAll(list, " /", "/"), "/ ", "/")) {
 		bounds := strings.FieldsFunc(word, func(r rune) bool { return r == '/' || r == '(' || r == ')' })
 		numbers := make([]int, len(bounds))
 		for i, bound := range bounds {

@@ -376,21 +376,21 @@ shell ls`)
 
 // explosions would take years or all memory to follow in full.
 var explosions = []string{
-	"local a x\n" + strings.Repeat("local a `a'`a'\n", 200),
+	"local a x\n" + strings.Repeat("local a `a'`a'\n", 200) + "use `a'",
 	"global a \\$a\\$a\n$a",
-	strings.Repeat("forvalues a = 1/30 {\n", 50) + "local b = `a' + 1\n" + strings.Repeat("}\n", 50),
-	strings.Repeat("while a {\nlocal b `b' c\n", 50) + strings.Repeat("}\n", 50),
+	strings.Repeat("forvalues a = 1/30 {\n", 50) + "global b `a'\n" + strings.Repeat("}\n", 50),
+	strings.Repeat("while a {\nglobal b $b c\n", 50) + strings.Repeat("}\n", 50),
 	"program a\na `0' 1\na `0' 2\nend\na",
-	strings.Repeat("if a local b `b' c\n", 500) + "display `b'",
+	strings.Repeat("if a local b `b' c\n", 500) + "use `b'",
 	"local a `\"mata: stata(st_local(\"a\"))\"'\n`a'",
-	"local a = " + strings.Repeat("(", 100000),
+	"global a = " + strings.Repeat("(", 100000),
 }
 
 func TestCheck_StillSeesCommandsPastItsBudget(t *testing.T) {
 	f := newFixture(t)
 	for i, code := range explosions {
-		findings := f.check(code + "\nprogram wrap\n`0'\nend\nwrap display\nwrap erase a\nshell ls").Findings
-		if n := len(findings); n < 2 || findings[n-1].RuleID != "start-program" && findings[n-2].RuleID != "start-program" {
+		findings := f.check(code + "\nprogram wrap\n`0'\nend\nwrap display\nwrap save raw/survey, replace\nshell ls").Findings
+		if n := len(findings); n < 2 || findings[n-2].RuleID != "overwrite-protected" || findings[n-1].RuleID != "start-program" {
 			t.Errorf("case %d: %v", i, findings)
 		}
 	}

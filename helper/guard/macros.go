@@ -104,8 +104,13 @@ func withoutUnset(text string) string {
 	if !hasHoleOf(unsetLocal, text) {
 		return text
 	}
-	folder := hole(anyText, "unset")
-	return strings.NewReplacer(unset()+"/", folder+"/", unset()+`\`, folder+"/", unset(), "").Replace(text)
+	parts := strings.Split(text, unset())
+	for i, part := range parts {
+		if i > 0 && part != "" && (part[0] == '/' || part[0] == '\\') {
+			parts[i] = hole(anyText, "unset") + part
+		}
+	}
+	return strings.Join(parts, "")
 }
 
 func (w *walker) lookup(ref dofile.Reference) (string, error) {
@@ -260,7 +265,11 @@ func (s scope) slot(name string, local bool) *slot {
 func (w *walker) setLocal(name, text string) { w.assign(w.localSlot(name), value{text}) }
 
 func (w *walker) assign(s *slot, v value) {
-	if !w.hiddenEffects && slices.ContainsFunc(v, mayHaveEffect) {
+	switch {
+	case !slices.ContainsFunc(v, mayHaveEffect):
+	case s.local:
+		w.frame.thorough = true
+	default:
 		w.hiddenEffects = true
 	}
 	w.set(s, v)

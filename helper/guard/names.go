@@ -96,6 +96,37 @@ func isGraphCommand(name string) bool {
 	return strings.HasSuffix(name, "plot") || strings.Contains(graphCommands, " "+name+" ")
 }
 
+// packageKind is what a community command is known to do.
+type packageKind uint8
+
+const (
+	otherPackage packageKind = iota
+	startsProgram
+	removesFiles
+	installsPackages
+	runsFile
+	hasDoSubcommand
+	hasDoOption
+)
+
+func packageKindOf(name string) packageKind {
+	switch name {
+	case "ashell", "bshell", "inshell", "shellout", "rscript", "rsource", "rcall", "stcmd", "dobatch":
+		return startsProgram
+	case "rmfiles", "rmfolder", "mvfiles", "renfiles":
+		return removesFiles
+	case "github":
+		return installsPackages
+	case "dolog", "dologx", "reprun", "iedorep":
+		return runsFile
+	case "statamcp", "texdoc", "webdoc":
+		return hasDoSubcommand
+	case "project":
+		return hasDoOption
+	}
+	return otherPackage
+}
+
 // functionKind is what the guard does about a name before a parenthesis.
 type functionKind uint8
 
@@ -104,10 +135,13 @@ const (
 	fileFunction
 	randomFunction
 	savingOption
+	localOption
 )
 
 func functionRole(name string) functionKind {
 	switch name {
+	case "local":
+		return localOption
 	case "filewrite", "fileread":
 		return fileFunction
 	case "runiform", "runiformint", "uniform", "rnormal", "rbinomial", "rpoisson", "rbeta", "rchi2", "rgamma", "rt",

@@ -30,6 +30,11 @@ type node struct {
 	kind nodeKind
 	// inert commands are Stata's own and matter only if a macro adds a file to them.
 	inert bool
+	// inertUnlessKnown is the same for any other name, unless the code or the project defines it.
+	inertUnlessKnown bool
+	// idle commands only compute locals that nothing of interest uses.
+	idle bool
+	role role
 	// continues is set on a block that holds a "continue".
 	continues bool
 }
@@ -39,7 +44,9 @@ type codeFile struct {
 	path  string
 	nodes []node
 	size  int
-	isAdo bool
+	// locals has the names that the file defines outside programs as its keys.
+	locals map[string][]int32
+	isAdo  bool
 	// trusted code is the user's profile and what it runs.
 	trusted bool
 	follows
@@ -60,7 +67,7 @@ type parser struct {
 }
 
 func parse(source Source) *codeFile {
-	p := parser{open: []node{{body: make([]node, 0, len(source.Code)/64)}}}
+	p := parser{open: []node{{body: make([]node, 0, len(source.Code)/128)}}}
 	for scanner := dofile.NewScanner(source.Code); !p.tooDeep && scanner.Scan(); {
 		p.accept(scanner.Command())
 	}
@@ -69,7 +76,7 @@ func parse(source Source) *codeFile {
 		p.command(line.text, line.line, false)
 	}
 	p.closeTo(1)
-	return &codeFile{path: source.Path, nodes: p.open[0].body, size: len(source.Code)}
+	return &codeFile{path: source.Path, nodes: p.open[0].body, size: len(source.Code), locals: markIdle(p.open[0].body)}
 }
 
 func (p *parser) accept(c dofile.Command) {
@@ -129,9 +136,9 @@ func (p *parser) command(text string, line int32, afterBrace bool) {
 	if text == "" || text[0] == '*' || p.tooDeep {
 		return
 	}
-	name, rest := plainName(text)
-	n := node{text: text, name: name, line: line}
-	if i := openingBrace(text, name, rest); i >= 0 {
+	name, rest, role := plainName(text)
+	n := node{text: text, name: name, line: line, role: role}
+	if i := openingBrace(text, name, rest, role); i >= 0 {
 		n.kind, n.text = braceNode, text[:i+1]
 		p.push(n)
 		p.command(dofile.Trim(text[i+1:]), line, true)
@@ -154,27 +161,33 @@ func (p *parser) command(text string, line int32, afterBrace bool) {
 		p.push(n)
 	default:
 		p.top().continues = p.top().continues || name == "continue" || name == "if" && strings.Contains(rest, "continue")
-		n.inert = roleOf(name) == roleNone && !mayHaveEffect(rest)
-		p.add(n)
+		if role == roleNone {
+			n.inert = !mayHaveEffect(rest)
+		} else if role == roleOther && name != "" && packageKindOf(name) == otherPackage && !hasHole(name) {
+			n.inertUnlessKnown = !strings.Contains(rest, ":") && !mayHaveEffect(rest)
+		}
+		if !n.inert || dofile.HasMacro(rest) || text == "exit" {
+			p.add(n)
+		}
 	}
 }
 
 // plainName returns the command name after the prefixes that cannot hide a macro.
-func plainName(text string) (name, rest string) {
+func plainName(text string) (name, rest string, r role) {
 	name, rest = dofile.Name(text)
-	for roleOf(name) == roleQuiet {
+	for r = roleOf(name); r == roleQuiet; r = roleOf(name) {
 		name, rest = dofile.Name(strings.TrimPrefix(rest, ":"))
 	}
 	if rest != "" && name != "" && (rest[0] == '`' || rest[0] == '$') && dofile.IsNameByte(text[len(text)-len(rest)-1]) && !dofile.IsQuoted(rest) {
-		return "", rest
+		return "", rest, roleOther
 	}
-	return name, rest
+	return name, rest, r
 }
 
 // openingBrace returns the position of the brace with which text opens a block, or -1.
-func openingBrace(text, name, rest string) int {
+func openingBrace(text, name, rest string, role role) int {
 	if !takesBlock(name) && (name != "" || !strings.HasPrefix(rest, "{")) {
-		if text[len(text)-1] == '{' && roleOf(name) != roleAssign {
+		if text[len(text)-1] == '{' && role != roleAssign {
 			return len(text) - 1
 		}
 		return -1

@@ -12,6 +12,9 @@ type slot struct {
 	local bool
 	// trial is the last trial that noted this slot's earlier value.
 	trial int
+	// joined and outcomes are scratch space for join.
+	joined   value
+	outcomes int
 }
 
 // scope holds the globals, or the locals of one do-file or program.
@@ -28,6 +31,8 @@ type change struct {
 type journal struct {
 	undo          []change
 	trial, trials int
+	// work measures the effort so far, roughly in bytes of text handled.
+	work int
 }
 
 func (j *journal) set(s *slot, v value) {
@@ -55,31 +60,28 @@ func (j *journal) try(code func()) []change {
 
 // join gives each slot every value that it has after one of the outcomes.
 func (j *journal) join(outcomes ...[]change) {
-	type merged struct {
-		value value
-		count int
-	}
-	var order []*slot
-	bySlot := map[*slot]merged{}
 	for _, outcome := range outcomes {
 		for _, c := range outcome {
-			m := bySlot[c.slot]
-			if m.count == 0 {
-				order = append(order, c.slot)
-			}
-			bySlot[c.slot] = merged{m.value.union(c.value), m.count + 1}
+			j.work += 16 + 4*len(c.value)
+			c.slot.joined = c.slot.joined.union(c.value)
+			c.slot.outcomes++
 		}
 	}
-	for _, s := range order {
-		m := bySlot[s]
-		switch {
-		case m.count == len(outcomes):
-		case s.value == nil && s.local:
-			m.value = m.value.union(value{unset()})
-		default:
-			m.value = s.value.union(m.value)
+	for _, outcome := range outcomes {
+		for _, c := range outcome {
+			s := c.slot
+			switch {
+			case s.outcomes == 0:
+				continue
+			case s.outcomes == len(outcomes):
+			case s.value == nil && s.local:
+				s.joined = s.joined.union(value{unset()})
+			default:
+				s.joined = s.value.union(s.joined)
+			}
+			j.set(s, s.joined)
+			s.joined, s.outcomes = nil, 0
 		}
-		j.set(s, m.value)
 	}
 }
 
@@ -110,13 +112,13 @@ type State struct {
 	lastCd slot
 	// dataset is the file that a bare "save" writes, or "" for none. It is nil if not known.
 	dataset, preserved slot
-	// frameDatasets are the datasets of every frame.
+	// frameDatasets are the datasets left in other frames.
 	frameDatasets value
 	adoDirs       []string
 	// loaded and made hold the keys of files that the code read as data, or created.
 	loaded, made map[string]bool
 	seeded       bool
-	// hiddenEffects is set once a macro holds text that makes any command use a file.
+	// hiddenEffects is set once a global holds text that makes any command use a file.
 	hiddenEffects bool
 }
 

@@ -9,8 +9,8 @@ import (
 
 // syntax sets the locals that Stata's syntax command makes of the given arguments.
 func (w *walker) syntax(description, given string) {
-	w.work += len(given)
-	description = strings.NewReplacer("[", " ", "]", " ").Replace(description)
+	w.work += len(given) + 4*len(description)
+	description = strings.ReplaceAll(strings.ReplaceAll(description, "[", " "), "]", " ")
 	mainDescription, optionDescription := dofile.SplitOptions(description)
 	main, options := dofile.SplitOptions(given)
 	words := dofile.Words(main)
@@ -53,10 +53,12 @@ func (w *walker) syntaxParts(description string, words []string, absent string) 
 		default:
 			text = strings.Join(parts[""], " ")
 			if name != "anything" {
-				if strings.Contains(name, "var") && (text == "" || strings.ContainsAny(text, "*?-")) {
+				name = "namelist"
+			}
+			if strings.Contains(element.Name, "var") {
+				if name = "varlist"; text == "" || strings.ContainsAny(text, "*?-") {
 					text = unknownFrom(text + absent)
 				}
-				name = strings.NewReplacer("newvarname", "varlist", "newvarlist", "varlist", "varname", "varlist", "namelist", "namelist", "name", "namelist").Replace(name)
 			}
 			if _, renamed, ok := strings.Cut(element.Arg, "name="); ok {
 				name = firstName(renamed)

@@ -134,11 +134,10 @@ func (t target) glob() string {
 	if t.typed != "" {
 		name = t.typed
 	}
-	if t.certain {
-		return filepath.ToSlash(filepath.Clean(name))
+	if !t.certain {
+		name = strings.Join(knownParts(strings.TrimSuffix(name, t.guessedExtension)), "*")
 	}
-	name = strings.Join(knownParts(strings.TrimSuffix(name, t.guessedExtension)), "*")
-	if strings.Contains(name, "*/..") {
+	if name == t.path || strings.Contains(name, "*/..") {
 		return name
 	}
 	return filepath.ToSlash(filepath.Clean(name))

@@ -107,6 +107,9 @@ func overlap(a, b []string) bool {
 type value []string
 
 func (v value) union(other value) value {
+	if v == nil && len(other) == 1 {
+		return other
+	}
 	merged := slices.Clip(v)
 	for _, text := range other {
 		if !slices.Contains(merged, text) {
@@ -132,7 +135,6 @@ func (v value) blur() string {
 	if i := strings.LastIndexByte(shared, holeMark[0]); i >= 0 && len(shared)-i < holeLength {
 		shared = shared[:i]
 	}
-	rest := unknownFrom(strings.Join(v, " "))
 	if !slices.ContainsFunc(v, func(text string) bool { return !isNumber(text) }) {
 		return someNumber()
 	}
@@ -141,10 +143,13 @@ func (v value) blur() string {
 		!slices.ContainsFunc(v, func(text string) bool { return text != word && text[len(word)] != ' ' }) {
 		shared += " "
 	}
-	return shared + rest
+	return shared + unknownFrom(strings.Join(v, " "))
 }
 
 func isNumber(text string) bool {
+	if text == someNumber() {
+		return true
+	}
 	_, ok := parseNumber(text)
-	return ok || text == someNumber()
+	return ok
 }
