@@ -30,19 +30,8 @@ func writeLog(w io.Writer, file io.Reader, root string) error {
 	lines := bufio.NewScanner(file)
 	lines.Buffer(make([]byte, 64<<10), maxLogLine)
 	out := bufio.NewWriter(w)
-	roots := [][]byte{[]byte(root), []byte(filepath.ToSlash(root))}
 	var line []byte
-	flush := func() {
-		for _, root := range roots {
-			if bytes.Contains(line, root) {
-				line = bytes.ReplaceAll(line, root, nil)
-			}
-		}
-		if mayHoldStamp(line) {
-			line = logStamps().ReplaceAll(line, nil)
-		}
-		out.Write(append(line, '\n'))
-	}
+	flush := func() { out.Write(append(withoutStamps(line, root), '\n')) }
 	for lines.Scan() {
 		if rest, wrapped := bytes.CutPrefix(lines.Bytes(), []byte("> ")); wrapped && len(line) < maxLogLine {
 			line = append(line, rest...)
@@ -54,6 +43,21 @@ func writeLog(w io.Writer, file io.Reader, root string) error {
 	flush()
 	out.Flush()
 	return lines.Err()
+}
+
+// Text returns a line that Stata printed or stored, without its dates, tempfiles and project folder.
+func Text(line, root string) string { return string(withoutStamps([]byte(line), root)) }
+
+func withoutStamps(line []byte, root string) []byte {
+	for _, spelling := range []string{root, filepath.ToSlash(root)} {
+		if bytes.Contains(line, []byte(spelling)) {
+			line = bytes.ReplaceAll(line, []byte(spelling), nil)
+		}
+	}
+	if mayHoldStamp(line) {
+		return logStamps().ReplaceAll(line, nil)
+	}
+	return line
 }
 
 // mayHoldStamp spares most lines the regular expression, which is slow.

@@ -4,31 +4,37 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 
 	"github.com/statamcp/statamcp/audit"
 	"github.com/statamcp/statamcp/audit/query"
+	"github.com/statamcp/statamcp/helper/codetree"
 	"github.com/statamcp/statamcp/helper/project"
+	"github.com/statamcp/statamcp/helper/provenance"
 	"github.com/statamcp/statamcp/helper/run"
 )
 
 type historyInput struct {
-	RunID string `json:"run_id,omitempty" jsonschema:"Give one run's details: its id, a unique part of it, or last."`
-	File  string `json:"file,omitempty" jsonschema:"List only the runs of this do-file."`
-	Limit int    `json:"limit,omitempty" jsonschema:"How many of the newest runs to list. Default 20."`
+	RunID  string `json:"run_id,omitempty" jsonschema:"Give one run's details: its id, a unique part of it, or last."`
+	File   string `json:"file,omitempty" jsonschema:"For a do-file, list only its runs. For an output or data file, give the run, code and inputs that made it."`
+	Status bool   `json:"status,omitempty" jsonschema:"List the outputs whose code or inputs have changed, and what to run again."`
+	Limit  int    `json:"limit,omitempty" jsonschema:"How many of the newest runs to list. Default 20."`
 }
 
 // historyAnswer has one field for each kind of question.
 type historyAnswer struct {
-	Runs  []query.Summary `json:"runs,omitzero"`
-	More  bool            `json:"more,omitempty"`
-	Run   *query.Details  `json:"run,omitempty"`
-	Notes []string        `json:"notes,omitempty"`
+	Runs   []query.Summary         `json:"runs,omitzero"`
+	More   bool                    `json:"more,omitempty"`
+	Run    *query.Details          `json:"run,omitempty"`
+	Why    *provenance.Explanation `json:"why,omitempty"`
+	Status *provenance.Status      `json:"status,omitempty"`
+	Notes  []string                `json:"notes,omitempty"`
 }
 
 func auditHistoryTool() tool {
 	return define(about{
 		name: "audit_history", title: "See recorded Stata runs", readOnly: true,
-		description: "List what you and the researcher have run in this project, newest first, or give one run's details: outcome, error, warnings, files and log.",
+		description: "List what you and the researcher have run in this project, newest first, or give one run's details: outcome, error, warnings, files and log. Also tells where an output came from, and which outputs are stale.",
 	}, auditHistory)
 }
 
@@ -39,6 +45,10 @@ func auditHistory(_ context.Context, c *call, in historyInput) (historyAnswer, e
 		return historyAnswer{}, run.Errorf(run.InvalidArguments, "limit must be above 0")
 	case in.RunID != "":
 		return c.describeRun(in.RunID)
+	case filepath.Ext(in.File) != "" && !codetree.IsCode(in.File):
+		return c.explainFile(in.File)
+	case in.Status:
+		return c.checkOutputs()
 	default:
 		return c.listRuns(in)
 	}
@@ -83,13 +93,7 @@ func (c *call) describeRun(ref string) (historyAnswer, error) {
 	if e := details.Error; e != nil {
 		e.Message = clip(e.Message, 1000)
 	}
-	if !fits(answer) {
-		answer.Notes = append(answer.Notes, "Long lists were cut to fit the reply.")
-	}
-	for most := 256; most > 0 && !fits(answer); {
-		most /= 2
-		cutLists(&details, most)
-	}
+	answer.cutToFit(func(most int) { cutLists(&details, most) })
 	return answer, err
 }
 
@@ -112,6 +116,9 @@ func withoutData(d query.Details) query.Details {
 func cutLists(d *query.Details, most int) {
 	for _, list := range []*[]string{&d.Reached, &d.ChangedDuringRun, &d.Inputs, &d.Outputs, &d.Gaps, &d.Deviations} {
 		cutList(list, most)
+	}
+	if d.Slurm != nil {
+		cutList(&d.Slurm.ChangedWhileQueued, most)
 	}
 	cutList(&d.Unresolved, most)
 	cutList(&d.Attachments, most)

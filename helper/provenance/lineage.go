@@ -178,9 +178,18 @@ func (l *lineage) onlySetsUp(file string) bool {
 		!slices.ContainsFunc(l.record.Calls[file], func(called string) bool { return l.touchesData[called] })
 }
 
+func (l *lineage) startsAfresh(file string) bool {
+	if !l.traitsOf(file).delegates {
+		return l.traitsOf(file).afresh
+	}
+	calls := l.record.Calls[file]
+	i := slices.IndexFunc(calls, func(called string) bool { return !l.onlySetsUp(called) })
+	return i >= 0 && l.place[calls[i]] > l.place[file] && l.startsAfresh(calls[i])
+}
+
 // addMemory adds the code that left the data which a file finds in memory.
 func (l *lineage) addMemory(s *sources, file string) {
-	if !s.first("memory", file) || l.traitsOf(file).afresh {
+	if !s.first("memory", file) || l.startsAfresh(file) {
 		return
 	}
 	s.memory = s.memory || len(l.callers[file]) == 0

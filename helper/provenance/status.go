@@ -90,13 +90,26 @@ type Rerun struct {
 
 // Status is the standing of every output of a project.
 type Status struct {
-	Outputs []Output `json:"outputs"`
+	// Recorded counts the outputs, and Current those that are up to date.
+	Recorded int      `json:"recorded"`
+	Current  int      `json:"current"`
+	Outputs  []Output `json:"outputs"`
 	// RunAgain puts each do-file after those that make its inputs.
 	RunAgain []Rerun `json:"run_again"`
 }
 
+// WithoutData keeps only what says nothing of the data: the counts and the do-files.
+func (s Status) WithoutData() Status {
+	told := Status{Recorded: s.Recorded, Current: s.Current, Outputs: []Output{}, RunAgain: []Rerun{}}
+	for _, rerun := range s.RunAgain {
+		told.RunAgain = append(told.RunAgain, Rerun{File: rerun.File, WorkingDir: rerun.WorkingDir, RunID: rerun.RunID})
+	}
+	return told
+}
+
 // Check compares every recorded output, and its code and inputs, with the project as it is.
-func Check(folder audit.Folder) (Status, error) {
+// It lists those that are up to date only if asked for all.
+func Check(folder audit.Folder, all bool) (Status, error) {
 	h, err := openHistory(folder)
 	if err != nil {
 		return Status{}, err
@@ -111,8 +124,16 @@ func Check(folder audit.Folder) (Status, error) {
 	j := newJudge(h)
 	status := Status{Outputs: []Output{}, RunAgain: []Rerun{}}
 	for _, name := range names {
-		if run := j.writer(name); run != nil {
-			status.Outputs = append(status.Outputs, j.output(run, name))
+		run := j.writer(name)
+		if run == nil {
+			continue
+		}
+		output := j.output(run, name)
+		if status.Recorded++; output.State == StateCurrent {
+			status.Current++
+		}
+		if all || output.State != StateCurrent {
+			status.Outputs = append(status.Outputs, output)
 		}
 	}
 	for _, output := range status.Outputs {

@@ -11,6 +11,8 @@ import (
 type traits struct {
 	// afresh reports that it loads or clears the data before it uses any.
 	afresh bool
+	// delegates reports that it calls another file before it uses any data.
+	delegates bool
 	// defines holds the names that outlive it, and needs the words that it uses before defining them.
 	defines, needs map[string]bool
 }
@@ -33,6 +35,7 @@ func readTraits(code []byte) traits {
 		name, args := dofile.Name(text)
 		if opening && !leavesDataAlone(name) {
 			t.afresh, opening = loadsData(name, args), false
+			t.delegates = slices.Contains([]string{"do", "run", "include", "statamcp"}, name)
 		}
 		if name == "set" && strings.HasPrefix(args, "seed") {
 			t.defines[sharedRandom] = true

@@ -61,6 +61,18 @@ type Source struct {
 	RunID audit.RunID `json:"run_id,omitzero"`
 }
 
+// WithoutData keeps only what says nothing of the data: the last run and its code.
+func (e Explanation) WithoutData() Explanation {
+	told := Explanation{Path: e.Path, ChangedSince: e.ChangedSince, State: e.State, Origins: []Origin{}}
+	for _, o := range first(e.Origins, 1) {
+		told.Origins = append(told.Origins, Origin{
+			Path: e.Path, RunID: o.RunID, Started: o.Started, Who: o.Who, Outcome: o.Outcome, File: o.File,
+			Basis: o.Basis, WrittenBy: o.WrittenBy, Code: o.Code, Inputs: []Source{},
+		})
+	}
+	return told
+}
+
 // Why explains the file at an absolute path.
 func Why(folder audit.Folder, path string) (Explanation, error) {
 	h, err := openHistory(folder)

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/statamcp/statamcp/helper/export"
+	"github.com/statamcp/statamcp/helper/view"
+)
+
+func exportCommand() command {
+	return command{
+		name: "export", summary: "draft a replication package from a run",
+		args: "RUN [FOLDER]", minArgs: 1, maxArgs: 2, run: runExport,
+		flags: []cli.Flag{
+			folderFlag(),
+			&cli.BoolFlag{Name: "data", Usage: "include the data files, derived ones too"},
+			&cli.BoolFlag{Name: "allow-credentials", Usage: "carry on where code appears to contain a password or key"},
+		},
+	}
+}
+
+func runExport(in *invocation) error {
+	folder, found, err := in.namedRun()
+	if err != nil {
+		return err
+	}
+	dir, err := in.outputFolder(folder, "replication-"+found.ID().Short())
+	if err != nil {
+		return err
+	}
+	result, err := export.Export(export.Request{
+		Folder: folder, Run: found, Dir: dir, Data: in.flags.Bool("data"), AllowCredentials: in.flags.Bool("allow-credentials"),
+	})
+	if err != nil {
+		return err
+	}
+	return in.emit(result, func(page *view.Page) {
+		page.Line("Exported run ", view.Run(result.RunID), " to ", dir, ": ", countOf(len(result.Files), "file"), ".")
+		if n := len(result.DataLeftOut); n > 0 {
+			page.Line("Left out ", countOf(n, "data file"), ". If you may share the data, export again with", in.optionWord("data"), ".")
+		}
+		for _, at := range result.AbsolutePaths {
+			page.Line(view.Warn.Of(fmt.Sprintf("%s line %d has an absolute path.", at.File, at.Line)))
+		}
+		for _, at := range result.UnseededRandom {
+			page.Line(view.Warn.Of(fmt.Sprintf("%s line %d draws random numbers with no seed set.", at.File, at.Line)))
+		}
+		for _, warning := range result.Warnings {
+			page.Line(view.Warn.Of(warning))
+		}
+		page.Line("Complete ", view.File("README.md", filepath.Join(dir, "README.md")), ", and read the log for anything confidential.")
+	})
+}

@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/helper/provenance"
+	"github.com/statamcp/statamcp/helper/replay"
+	"github.com/statamcp/statamcp/helper/run"
+	"github.com/statamcp/statamcp/helper/view"
+)
+
+func replayCommand() command {
+	return command{
+		name: "replay", summary: "run a recorded run again in a scratch copy, and compare the results",
+		args: "RUN [ARGS]", minArgs: 1, maxArgs: -1, run: runReplay,
+		flags: []cli.Flag{
+			&cli.StringFlag{Name: "from", Usage: "run in the restored copy at `FOLDER`, with your edits"},
+			&cli.BoolFlag{Name: "force", Usage: "run code that may, but is not known to, write outside the copy"},
+			stataFlag(),
+		},
+	}
+}
+
+func runReplay(in *invocation) error {
+	request, err := in.replayRequest()
+	if err != nil {
+		return err
+	}
+	prepared, err := replay.Prepare(request)
+	if err != nil {
+		return err
+	}
+	in.showInputs(prepared.Inputs)
+	if err := in.flush(); err != nil {
+		return err
+	}
+	ctx, stop := in.interruptible()
+	defer stop()
+	stopProgress := in.showProgress(func() string { return "replaying" })
+	result, err := prepared.Do(ctx, newRunner(request.Settings))
+	stopProgress()
+	if escape, stopped := errors.AsType[*replay.EscapeError](err); stopped {
+		return in.escapeError(escape, request.Run.ID())
+	} else if err != nil {
+		return err
+	}
+	if err := in.emit(result, func(page *view.Page) { showReplay(page, result) }); err != nil || result.Reproduced {
+		return err
+	}
+	if last := result.Runs[len(result.Runs)-1]; last.Error != nil && last.Error.Type != run.StataError {
+		return last.Err()
+	}
+	return alreadyShown(run.ToolError)
+}
+
+func (in *invocation) replayRequest() (request replay.Request, err error) {
+	request = replay.Request{
+		Force: in.flags.Bool("force"), Ask: in.ask,
+		Start: audit.Start{Interface: audit.InterfaceCLI, Policy: audit.PolicyHuman, WorkingDir: in.path("."), Terminal: &in.attended},
+	}
+	if in.page.Stata {
+		request.Start.Interface, request.Start.Terminal = audit.InterfaceStata, nil
+	}
+	if from := in.flags.String("from"); from != "" {
+		request.From = in.path(from)
+	}
+	if request.Arguments, err = run.QuoteArguments(in.args[1:]); err != nil {
+		return request, err
+	}
+	if request.Settings, err = in.settings(); err != nil {
+		return request, err
+	}
+	request.Folder, request.Run, err = in.namedRun()
+	return request, err
+}
+
+func (in *invocation) showInputs(inputs []replay.File) {
+	page, same := in.page, 0
+	if in.flags.Bool("json") {
+		page = in.notices
+	}
+	for _, input := range inputs {
+		if input.Likeness.Same() {
+			same++
+		} else {
+			page.Line("Input ", input.Path, ": ", likenessSpan(input.Likeness))
+		}
+	}
+	if same > 0 && page == in.page {
+		page.Line(fmt.Sprintf("%d of %s unchanged.", same, countOf(len(inputs), "input")))
+	}
+}
+
+func (in *invocation) escapeError(escape *replay.EscapeError, id audit.RunID) error {
+	advice := fmt.Sprintf("Restore the run, edit the code there so that its paths lead into that folder, and replay from it:\n"+
+		"  statamcp restore %[1]s\n  statamcp replay %[1]s%[2]s", id.Short(), in.page.Option("from", "restored-"+id.Short()))
+	if !escape.Certain() {
+		advice += "\nIf you know that it stays inside, add" + in.optionWord("force") + "."
+	}
+	return run.Errorf(run.SecurityBlock, "%v\n%s", escape, advice)
+}
+
+func likenessSpan(likeness provenance.Likeness) view.Span {
+	switch likeness {
+	case provenance.Identical:
+		return view.Good.Of("identical")
+	case provenance.Equivalent:
+		return view.Good.Of("same content")
+	case provenance.Unknown:
+		return view.Warn.Of("not compared")
+	case replay.Extra:
+		return view.Warn.Of("extra")
+	}
+	return view.Bad.Of(string(likeness))
+}
+
+func showReplay(page *view.Page, result replay.Result) {
+	for _, deviation := range result.Deviations {
+		page.Line(view.Warn.Of("Deviation: " + deviation))
+	}
+	for _, replayed := range result.Runs {
+		page.Line(replayed.Summary())
+	}
+	var rows [][]any
+	for _, output := range result.Outputs {
+		rows = append(rows, []any{likenessSpan(output.Likeness), output.Path})
+	}
+	if changed := result.ChangedResults; len(changed) > 0 {
+		shown := changed[:min(len(changed), 8)]
+		rows = append(rows, []any{likenessSpan(provenance.Different), countOf(len(changed), "stored result") + ": " + strings.Join(shown, " ")})
+	} else if result.ComparedResults > 0 {
+		rows = append(rows, []any{likenessSpan(provenance.Identical), countOf(result.ComparedResults, "stored result")})
+	}
+	page.Table(nil, rows)
+	for _, note := range result.Notes {
+		page.Line(view.Dim.Of(note))
+	}
+	switch {
+	case !result.SameOutcome:
+		page.Line(view.Bad.Of("Not reproduced"), ": the replay did not end as run ", view.Run(result.ReplayOf), " did.")
+	case !result.Reproduced:
+		page.Line(view.Bad.Of("Not reproduced"), ": the results differ from those of run ", view.Run(result.ReplayOf), ".")
+	case rows == nil:
+		page.Line("The replay ended as run ", view.Run(result.ReplayOf), " did. It has no outputs or stored results to compare.")
+	default:
+		page.Line(view.Good.Of("Reproduced"), " run ", view.Run(result.ReplayOf), ".")
+	}
+	if result.Folder != "" {
+		page.Line("The replay's files are in ", result.Folder)
+	}
+}

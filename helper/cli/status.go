@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/helper/codetree"
+	"github.com/statamcp/statamcp/helper/provenance"
+	"github.com/statamcp/statamcp/helper/view"
+)
+
+func statusCommand() command {
+	return command{
+		name: "status", summary: "list the outputs whose code or data has changed, and what to run again",
+		flags: []cli.Flag{&cli.BoolFlag{Name: "all", Usage: "list the outputs that are up to date too"}},
+		run:   runStatus,
+	}
+}
+
+func runStatus(in *invocation) error {
+	folder, err := in.folder()
+	if err != nil {
+		return err
+	}
+	status, err := provenance.Check(folder, in.flags.Bool("all"))
+	if err != nil {
+		return err
+	}
+	return in.emit(status, func(page *view.Page) {
+		var rows [][]any
+		for _, output := range status.Outputs {
+			rows = append(rows, []any{stateSpan(output.State), output.Path, view.Run(output.RunID), strings.TrimPrefix(reasonText(output.Reasons), ": ")})
+		}
+		if rows != nil {
+			page.Table([]string{"State", "Output", "Run", "Because"}, rows)
+		}
+		switch {
+		case status.Recorded == 0:
+			page.Line("No run in ", folder.Root, " has recorded an output.")
+		case status.Current == status.Recorded:
+			page.Line(view.Good.Of(fmt.Sprintf("All %d output(s) are up to date.", status.Recorded)))
+		default:
+			page.Line(fmt.Sprintf("%d of %d output(s) are up to date.", status.Current, status.Recorded))
+		}
+		if len(status.RunAgain) > 0 {
+			page.Line("Run again:")
+		}
+		for _, rerun := range status.RunAgain {
+			page.Line("  ", in.rerunSpans(folder, rerun))
+		}
+	})
+}
+
+func (in *invocation) rerunSpans(folder audit.Folder, rerun provenance.Rerun) []view.Span {
+	if rerun.File == audit.InlineSource {
+		return []view.Span{view.Plain.Of("the inline code of run "), view.Run(rerun.RunID)}
+	}
+	dir := codetree.Path(folder.Root, rerun.WorkingDir)
+	file := codetree.Path(folder.Root, rerun.File)
+	if relative, err := filepath.Rel(dir, file); err == nil {
+		file = relative
+	}
+	command := strings.TrimSpace("do " + quotePath(filepath.ToSlash(file)) + " " + rerun.Arguments)
+	if dir != in.path(".") {
+		return []view.Span{view.Plain.Of("statamcp " + command), view.Dim.Of("   in " + dir)}
+	}
+	return []view.Span{view.Command(command)}
+}
+
+// quotePath writes a path as one word of a command.
+func quotePath(path string) string {
+	if strings.ContainsAny(path, " ,()&;'") {
+		return `"` + path + `"`
+	}
+	return path
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

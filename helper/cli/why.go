@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/helper/provenance"
+	"github.com/statamcp/statamcp/helper/run"
+	"github.com/statamcp/statamcp/helper/view"
+)
+
+func whyCommand() command {
+	return command{
+		name: "why", summary: "show the run, code and data that made a file",
+		args: "FILE", minArgs: 1, maxArgs: 1, run: runWhy,
+	}
+}
+
+func runWhy(in *invocation) error {
+	path := in.path(in.args[0])
+	if !exists(path) && strings.Contains(in.args[0], `\`) {
+		path = in.path(strings.ReplaceAll(in.args[0], `\`, "/"))
+	}
+	folder, err := in.folderOf(path)
+	if err == nil && !exists(folder.Path()) {
+		folder, err = in.folder() // a run may have written outside its project
+	}
+	if err != nil {
+		return err
+	}
+	why, err := provenance.Why(folder, path)
+	if err != nil {
+		return err
+	}
+	if err := in.emit(why, func(page *view.Page) { showWhy(page, why) }); err != nil || len(why.Origins) > 0 {
+		return err
+	}
+	return alreadyShown(run.ToolError)
+}
+
+func showWhy(page *view.Page, why provenance.Explanation) {
+	switch {
+	case len(why.Origins) == 0:
+		page.Line("No recorded run wrote ", view.Strong.Of(why.Path), ". It is source data, or was made without statamcp.")
+		return
+	case why.CopyOf != "":
+		page.Line(view.Strong.Of(why.Path), " has the same bytes as ", why.CopyOf, ", which is ", stateSpan(why.State), reasonText(why.Reasons), ".")
+	default:
+		page.Line(view.Strong.Of(why.Path), " is ", stateSpan(why.State), reasonText(why.Reasons), ".")
+	}
+	if why.ChangedSince {
+		page.Line(view.Warn.Of("The file has been changed since this run wrote it."))
+	}
+	for _, origin := range why.Origins {
+		page.Line()
+		page.Line(view.Strong.Of(origin.Path))
+		page.Table(nil, originRows(origin))
+	}
+	if why.Omitted {
+		page.Line("More files lie behind these: ask why of an input.")
+	}
+}
+
+func originRows(origin provenance.Origin) [][]any {
+	rows := [][]any{
+		{"  run", []view.Span{view.Run(origin.RunID), view.Plain.Of(fmt.Sprintf("  %s, %s",
+			strings.TrimSpace(origin.File+" "+origin.Arguments), origin.Outcome))}},
+		{"  started", fmt.Sprintf("%s by %s", origin.Started.Local().Format("2006-01-02 15:04"), origin.Who)},
+	}
+	add := func(label string, spans ...view.Span) { rows = append(rows, []any{"  " + label, spans}) }
+	for _, at := range origin.WrittenBy {
+		add("written by", view.Plain.Of(fmt.Sprintf("%s line %d", at.File, at.Line)))
+	}
+	if doubt := map[audit.Basis]string{
+		audit.BasisMatched:   "it changed during the run, and fits a path that the code gives in part",
+		audit.BasisObserved:  "it changed during the run, but the code does not name it",
+		audit.BasisUncertain: "another run overlapped this one, and may have written it",
+	}[origin.Basis]; doubt != "" {
+		add("note", view.Warn.Of(doubt))
+	}
+	for _, id := range origin.Earlier {
+		add("after call", view.Run(id))
+	}
+	for _, code := range origin.Code {
+		add("code", view.Plain.Of(code.Path), sinceSpan(code.Now))
+	}
+	for _, input := range origin.Inputs {
+		from := []view.Span{view.Dim.Of("  no recorded run made it")}
+		if !input.RunID.IsZero() {
+			from = []view.Span{view.Dim.Of("  from run "), view.Run(input.RunID)}
+		}
+		add("input", append([]view.Span{view.Plain.Of(input.Path), sinceSpan(input.Now)}, from...)...)
+	}
+	for _, read := range origin.Unresolved {
+		add("input", view.Plain.Of(read.Pattern), view.Warn.Of(fmt.Sprintf("  not resolved, at %s line %d", read.File, read.Line)))
+	}
+	for _, gap := range origin.Gaps {
+		add("note", view.Warn.Of(gap))
+	}
+	return rows
+}
+
+func sinceSpan(now provenance.Likeness) view.Span {
+	return view.Warn.Of(map[provenance.Likeness]string{
+		provenance.Different: "  changed since", provenance.Missing: "  gone", provenance.Unknown: "  not hashed",
+	}[now])
+}
+
+func stateSpan(state provenance.State) view.Span {
+	switch state {
+	case provenance.StateCurrent:
+		return view.Good.Of("up to date")
+	case provenance.StateStale:
+		return view.Bad.Of("stale")
+	}
+	return view.Warn.Of(string(state))
+}
+
+// reasonText gives the first few reasons, after a colon.
+func reasonText(reasons []provenance.Reason) string {
+	const shown = 3
+	var texts []string
+	for _, reason := range reasons[:min(shown, len(reasons))] {
+		texts = append(texts, reason.String())
+	}
+	if len(reasons) > shown {
+		texts = append(texts, fmt.Sprintf("and %d more", len(reasons)-shown))
+	}
+	if texts == nil {
+		return ""
+	}
+	return ": " + strings.Join(texts, "; ")
+}
