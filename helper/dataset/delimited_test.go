@@ -166,6 +166,11 @@ func TestDelimited_LateEvidence(t *testing.T) {
 	wantError(t, "late.csv", file+"1;2;3;4;5;6;7\n", dataset.Options{}, "line 120003 has more fields")
 }
 
+func TestDelimited_TotalIsDataIfItAlsoComesEarly(t *testing.T) {
+	file := "age,n\n" + strings.Repeat(strings.Repeat("young,1\n", 2000)+"Total,2000\n", 2)
+	wantJSON(t, describe(t, "t.csv", file, dataset.Options{}).Overview.Obs, "4002")
+}
+
 func FuzzDelimited(f *testing.F) {
 	f.Add(clean)
 	f.Add("Title;;\n\na;b;c\n;kg;\n1.234,5;\"x\n\"\"y\";31jan2024 1:02 PM\r\nNA;-;01/02/2024\nTotal;3;\n\nSource: none")

@@ -107,7 +107,8 @@ func (r *reader) Decode(batch *source.Batch) error {
 		}
 	}
 	r.chunk = append(r.chunk, make([]byte, padding)...)[:len(r.chunk)]
-	for at, stop := 0, 0; at < end; at = afterLineEnd(r.chunk, stop) {
+	var stop int
+	for at := 0; at < end; at = afterLineEnd(r.chunk, stop) {
 		var blank bool
 		// A file of one column spells a missing value as "".
 		if stop, blank = t.syntax.blankRecord(r.chunk, at); blank && (t.end-t.first > 1 || r.chunk[at] != '"') {
@@ -172,8 +173,9 @@ func (r *reader) takeCell(f *field, cell []byte, position, recordStart int) erro
 	case f == nil || f.action == watchMargin:
 		if len(cell) > 0 {
 			// Only the outermost two matter.
-			margins := append(r.found.margins, position)
-			r.found.margins = append(margins[:0], slices.Min(margins), slices.Max(margins))
+			margins := &r.found.margins
+			*margins = append(*margins, position)
+			*margins = append((*margins)[:0], slices.Min(*margins), slices.Max(*margins))
 		}
 	case f.action == skipCell:
 	case f.action == takeText:

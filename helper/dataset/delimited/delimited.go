@@ -45,8 +45,10 @@ type Table struct {
 	dataStart int
 	dataLine  int // the line that begins at dataStart
 	hasRows   bool
-	rowsHint  int64
-	notes     []string
+	// hasSubtotals means that rows called "Total" are part of the data.
+	hasSubtotals bool
+	rowsHint     int64
+	notes        []string
 
 	// A table's columns are the positions from first up to end; the unnamed and
 	// empty ones around them are margins.

@@ -20,7 +20,7 @@ func isMissingWord(cell []byte) bool {
 // isMissing recognises what stands for no value among numbers or dates.
 func isMissing(cell []byte) bool {
 	switch string(cell) {
-	case "", "..", "...", "-", "–", "—", "na", "n.a.", "N.A.", "NAN", "NaT", "None", "Null",
+	case "", "..", "...", "-", "--", "---", "–", "—", "na", "n.a.", "N.A.", "NAN", "NaT", "None", "Null",
 		"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!":
 		return true
 	}

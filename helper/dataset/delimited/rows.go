@@ -148,7 +148,7 @@ func (t *Table) trailer(rows []record, found *findings) int {
 		}
 	}
 	// "Total" is an ordinary category if it also occurs higher up.
-	if lead, position := rows[end-1].lead(); end > 2 && isTotal(lead) && rows[end-1].hasValue() &&
+	if lead, position := rows[end-1].lead(); end > 2 && isTotal(lead) && !t.hasSubtotals && rows[end-1].hasValue() &&
 		!slices.ContainsFunc(rows[:end-1], func(r record) bool { return string(r.cell(position)) == lead }) {
 		end, found.totalLine = end-1, rows[end-1].line
 	}

@@ -190,6 +190,8 @@ func (t *Table) examine(rows []record) {
 		}
 	}
 	for _, row := range rows {
+		lead, _ := row.lead()
+		t.hasSubtotals = t.hasSubtotals || isTotal(lead)
 		for position, cell := range row.cells {
 			if len(cell) > 0 && (position < len(t.header) || t.options.Sheet) {
 				t.include(position)

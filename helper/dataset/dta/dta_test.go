@@ -154,7 +154,8 @@ func TestContentDigest_IgnoresHowItWasSaved(t *testing.T) {
 	reordered := sample()
 	slices.Reverse(reordered.Characteristics)
 	reordered.Timestamp = ""
-	tables := bytes.SplitAfter(file[bytes.Index(file, []byte("<lbl>")):], []byte("</lbl>"))
+	_, labels, _ := bytes.Cut(file, []byte("<value_labels>"))
+	tables := bytes.SplitAfter(labels, []byte("</lbl>"))
 	for name, other := range map[string][]byte{
 		"timestamp, map and characteristics": save(t, reordered),
 		"padding of a value":                 replace(t, file, "abc\x00\x00", "abc\x00?"),

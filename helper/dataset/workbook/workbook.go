@@ -87,7 +87,8 @@ func (g *grid) text(row, column int, value []byte) error {
 	if len(value) == 0 {
 		return nil
 	}
-	field := append(g.scratch[:0], '"')
+	field := g.scratch[:0]
+	field = append(field, '"')
 	for i, b := range value[:min(len(value), 4*source.TextLimit)] {
 		switch {
 		case b == '"':
@@ -98,8 +99,9 @@ func (g *grid) text(row, column int, value []byte) error {
 			field = append(field, '\r') // read back as a line end, but not counted as one
 		}
 	}
-	g.scratch = append(field, '"')
-	return g.put(row, column, g.scratch)
+	field = append(field, '"')
+	g.scratch = field
+	return g.put(row, column, field)
 }
 
 func booleanText(value bool) string {
