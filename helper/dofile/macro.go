@@ -43,11 +43,10 @@ func (e Expander) Expand(text string) (string, error) {
 		return text, nil
 	}
 	x := expansion{lookup: e.Lookup, budget: e.Limit}
-	var buffer [256]byte
 	if x.budget == 0 {
 		x.budget = DefaultExpansionLimit
 	}
-	out := x.expand(buffer[:0], text, 0)
+	out := x.expand(make([]byte, 0, len(text)+32), text, 0)
 	if x.err != nil {
 		return "", x.err
 	}

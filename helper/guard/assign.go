@@ -50,6 +50,9 @@ func (w *walker) defineMacro(macros scope, local bool, args string) {
 			}
 		}
 	}
+	if local && hasHole(name) {
+		w.localSlot(name)
+	}
 	w.assign(macros.slot(name, local), v)
 }
 

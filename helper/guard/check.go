@@ -7,28 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/statamcp/statamcp/helper/project"
-)
-
-// The budget. docs/guard.md states it.
-const (
-	// maxValues is how many alternatives are kept for one macro, and tried for one command.
-	maxValues = 32
-	// maxMacroText bounds the text that macros add to one command.
-	maxMacroText = 64 << 10
-	// maxTurns is the longest loop that is followed turn by turn.
-	maxTurns = 256
-	// Code is followed again, for another turn or call, until the text handled reaches
-	// baseWork plus workPerByte for each byte of code read.
-	baseWork, workPerByte = 256 << 10, 4
-	// workPerCall lets each call of a small program, such as a wrapper of save, be followed after that.
-	workPerCall = 4 << 10
-	// maxNesting bounds open blocks in a file, and maxDepth those of all files and calls together.
-	maxNesting, maxDepth = 200, 2000
-	maxFileSize          = 64 << 20
-	// maxListing bounds the file names read to match paths that are partly unknown.
-	maxListing = 100_000
 )
 
 // frame is one running do-file or program.
@@ -38,6 +16,8 @@ type frame struct {
 	// thorough is set once any local may matter: one holds text that makes a command use a file,
 	// or code that the relevance pass did not see shares them.
 	thorough bool
+	// vague lists the locals whose names are partly unknown.
+	vague []string
 }
 
 // walker follows code in the order in which Stata would run it.
@@ -81,7 +61,9 @@ type walker struct {
 	noted        map[any]bool
 	inputs       map[string]bool
 	accessed     map[accessKey]bool
-	commands     map[string]bool
+	// numberedSources maps the shape of a numbered file that was loaded to one such file.
+	numberedSources map[string]target
+	commands        map[string]bool
 }
 
 // Check follows the code that a request would run, and reports what it could do.
@@ -89,13 +71,14 @@ func Check(request Request) Report {
 	w := &walker{
 		State: request.State.clone(), request: request, disk: newDisk(request), limit: baseWork,
 		files: map[string]*codeFile{}, programRuns: map[*node]*follows{}, private: map[privateName]*program{},
-		writtenAdos: map[string]bool{}, inputs: map[string]bool{}, accessed: map[accessKey]bool{},
-		ados: adosByName(request.ProjectFiles), report: Report{Calls: map[string][]string{}}, mataStrings: map[string]string{},
+		writtenAdos: map[string]bool{}, inputs: map[string]bool{},
+		numberedSources: map[string]target{}, ados: adosByName(request.ProjectFiles), report: Report{Calls: map[string][]string{}}, mataStrings: map[string]string{},
 		findings: map[findingKey]*evidence{}, noted: map[any]bool{}, commands: map[string]bool{},
 	}
-	workDir := value{filepath.ToSlash(project.Resolve(request.WorkDir))}
+	workDir := value{w.disk.look(filepath.ToSlash(request.WorkDir)).path}
 	w.workDir.value = workDir
 	entry := w.addFile(request.Entry)
+	w.reserve(entry.fileCommands)
 	if request.UserProfile != nil {
 		profile := w.addFile(*request.UserProfile)
 		profile.trusted = true
@@ -115,6 +98,16 @@ func Check(request Request) Report {
 		w.oldLocals[name] = true
 	}
 	return w.finish()
+}
+
+// reserve makes room for the uses of n files, which saves growing the tables step by step.
+func (w *walker) reserve(n int) {
+	w.accessed = make(map[accessKey]bool, n)
+	w.written = writeSet{last: make(map[string]int, n/2), shapes: map[string]bool{}}
+	w.report.Reads, w.report.Writes = make([]Access, 0, n/2), make([]Access, 0, n/2)
+	if w.request.State == nil {
+		w.loaded, w.made = make(map[string]bool, n/4), make(map[string]bool, n/2)
+	}
 }
 
 func quoteArguments(args []string) string {

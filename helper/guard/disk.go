@@ -39,8 +39,9 @@ type entry struct {
 type folder struct{ allowed, protected, evidence, settings bool }
 
 func newDisk(request Request) *disk {
-	resolve := func(name string) string { return filepath.ToSlash(project.Resolve(name)) }
-	d := &disk{root: resolve(request.Root), entries: map[string]entry{}, folders: map[string]folder{}, names: map[string]*nameIndex{}, listings: map[string][]string{}}
+	d := &disk{entries: map[string]entry{}, folders: map[string]folder{}, names: map[string]*nameIndex{}, listings: map[string][]string{}}
+	resolve := func(name string) string { return d.look(filepath.ToSlash(name)).path }
+	d.root = resolve(request.Root)
 	d.allowed = []string{d.root}
 	for _, dir := range request.AllowedDirs {
 		d.allowed = append(d.allowed, resolve(dir))
@@ -52,7 +53,7 @@ func newDisk(request Request) *disk {
 			d.protectedNames = append(d.protectedNames, path.Clean("/"+strings.ToLower(filepath.ToSlash(dir)))+"/")
 		}
 	}
-	if dir := settings.Dir(); dir != "" {
+	if dir, err := filepath.Abs(settings.Dir()); err == nil && settings.Dir() != "" {
 		d.settings = resolve(dir)
 	}
 	return d

@@ -97,7 +97,7 @@ func (w *walker) fileCommand(text, name, args string) {
 	case "u", "us", "use":
 		w.setDataset(w.load(a.file(0), ".dta", false))
 	case "sysuse", "webuse":
-		w.setDataset(value{""})
+		w.set(&w.dataset, nil)
 	case "sa", "sav", "save", "saveold":
 		w.save(text, a.file(0), mode)
 	case "erase", "rm", "rmdir":
@@ -196,7 +196,11 @@ func (w *walker) importFile(name string, a fileArgs) {
 	case name != "import":
 		w.load(a.file(len(a.words)), ".raw", false)
 	case a.word(0) != "fred" && a.word(0) != "haver":
-		w.load(a.file(1), extensionOf(a.word(0)), false)
+		extension := extensionOf(a.word(0))
+		if extension == ".xls" && !slices.ContainsFunc(w.targets(a.file(1), extension), func(t target) bool { return t.exists }) {
+			extension = ".xlsx"
+		}
+		w.load(a.file(1), extension, false)
 	}
 	w.setDataset(value{""})
 }
@@ -270,10 +274,13 @@ func (w *walker) anyCommand(text, name, args string) {
 	w.noteRandom(name, args)
 	w.forgetOptionLocals(a.options)
 	w.saveOptions(text, name, a.options)
+	mode := modeOf(a.options)
 	if a.files == nil {
+		if savesData(name) && len(a.words) <= 1 {
+			w.save(text, a.word(0), mode)
+		}
 		return
 	}
-	mode := modeOf(a.options)
 	extensions, writer := usingWriter(name, a.word(0))
 	switch {
 	case usingReader(name) || mode == createOnly && !writer:
@@ -337,6 +344,15 @@ func usingWriter(name, sub string) (extension string, ok bool) {
 		return "", true
 	}
 	return "", false
+}
+
+// savesData lists the community commands that stand in for save.
+func savesData(name string) bool {
+	switch name {
+	case "save9", "save12", "save13", "iesave", "gzsave", "zipsave":
+		return true
+	}
+	return false
 }
 
 // usingReader lists the commands whose replace or append option is not about the file they read.

@@ -63,6 +63,9 @@ func (w *walker) load(word, extension string, optional bool) value {
 		case w.dead > 0 || t.temp || w.loaded[key] || w.made[key]:
 		case t.exists:
 			w.loaded[key] = true
+			if _, base := splitPath(key); strings.ContainsAny(base, "0123456789") {
+				w.numberedSources[shape(key)] = t
+			}
 		case !optional && (!w.captured || !t.certain) && !w.written.coversInFolder(t):
 			w.loaded[key] = true
 		}
@@ -90,7 +93,7 @@ func (w *walker) write(command, word, extension string, mode writeMode) value {
 			case w.hitsProtected(t):
 				w.flag(ruleProtected, at, t.path)
 				sourceData = true
-			case w.loaded[key] && !w.written.numbered(key) && !w.allMadeByRun(t):
+			case w.hitsLoaded(t):
 				w.flag(ruleLoaded, at, t.path)
 				sourceData = true
 			}
@@ -191,6 +194,15 @@ func (w *walker) hitsProtected(t target) bool {
 		slices.ContainsFunc(files, func(file string) bool { return !w.made[fileKey(file)] && !w.madeByRun(file) })
 }
 
+func (w *walker) hitsLoaded(t target) bool {
+	key := t.key()
+	if !w.loaded[key] && hasHoleOf(anyNumber, key) {
+		source, ok := w.numberedSources[shape(key)]
+		return ok && !w.made[source.key()] && !w.madeByRun(source.path)
+	}
+	return w.loaded[key] && !w.written.numbered(key) && !w.allMadeByRun(t)
+}
+
 func (w *walker) allMadeByRun(t target) bool {
 	if t.certain {
 		return w.madeByRun(t.path)
@@ -212,7 +224,7 @@ func (w *walker) remove(command, word string) {
 		switch {
 		case w.guardOwnFiles(t, at):
 		case w.made[t.key()] || hasHoleOf(anyArgument, t.path):
-		case w.hitsProtected(t) || w.loaded[t.key()] && !w.written.numbered(t.key()) && !w.allMadeByRun(t):
+		case w.hitsProtected(t) || w.hitsLoaded(t):
 			w.flag(ruleDelete, at, t.path)
 		default:
 			note(w, &w.deletions, fileUse{t, at, w.written.count})

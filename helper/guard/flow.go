@@ -8,8 +8,6 @@ import (
 	"github.com/statamcp/statamcp/helper/dofile"
 )
 
-func (w *walker) hasBudget() bool { return w.work < w.limit }
-
 func (w *walker) run(nodes []node) {
 	if w.depth++; w.depth > maxDepth {
 		w.flag(ruleTooComplex, w.site(w.at.text), "")
@@ -57,7 +55,7 @@ func (w *walker) skips(n *node) bool {
 	case !n.inert && !n.inertUnlessKnown, thorough && dofile.HasMacro(n.text):
 		return false
 	}
-	return n.inert || w.isInstalled(n.name)
+	return n.inert || w.isInstalled(n.name, w.file)
 }
 
 func (w *walker) blockText(n *node) string {
@@ -83,7 +81,7 @@ func (w *walker) perform(n *node, texts []string) {
 		if name, _ := dofile.Name(command); takesBlock(name) {
 			loops = append(loops, strings.TrimSuffix(command, "{"))
 		}
-		conditional = conditional || slices.ContainsFunc(prefixes, isConditional)
+		conditional = conditional || slices.ContainsFunc(prefixes, isConditional) || firstName(command) == "frame"
 	}
 	switch {
 	case loops != nil:

@@ -190,12 +190,17 @@ func (w *walker) macro(ref dofile.Reference) value {
 	case ref.Name[0] >= '0' && ref.Name[0] <= '9' && isNumber(ref.Name):
 		return w.missingArgument(ref.Name)
 	}
+	for _, name := range w.frame.vague {
+		if s := macros[name]; s != nil && s.value != nil && !strings.HasPrefix(name, holeMark) && matches(knownParts(name), ref.Name) {
+			return s.value
+		}
+	}
 	if w.frame == w.entryFrame && w.oldLocals[ref.Name] {
 		note(w, &w.report.UndefinedLocals, ref.Name)
 	}
 	// Ado-files count on an undefined local being empty. In a do-file it is more likely set by
 	// a file that includes this one.
-	if w.file.isAdo && !hasHole(ref.Name) && firstName(ref.Name) == ref.Name {
+	if w.file.isAdo && w.frame.vague == nil && !hasHole(ref.Name) && firstName(ref.Name) == ref.Name {
 		return value{unset()}
 	}
 	return value{unknownFrom(ref.Name)}
@@ -251,7 +256,12 @@ func (w *walker) systemValue(name string) value {
 	return value{unknownFrom(name)}
 }
 
-func (w *walker) localSlot(name string) *slot { return w.frame.locals.slot(name, true) }
+func (w *walker) localSlot(name string) *slot {
+	if f := w.frame; f.locals[name] == nil && len(f.vague) < maxValues && hasHole(name) {
+		f.vague = append(f.vague, name)
+	}
+	return w.frame.locals.slot(name, true)
+}
 
 func (s scope) slot(name string, local bool) *slot {
 	found := s[name]

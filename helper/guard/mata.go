@@ -46,8 +46,15 @@ func (w *walker) mata(text string) {
 
 func (w *walker) mataStatement(text, statement string) {
 	name, rest := dofile.Name(statement)
-	if sub, args := dofile.Name(rest); name == "mata" && sub == "matsave" {
-		w.writeNamed(text, args, ".mmat")
+	if name == "mata" {
+		name, rest = dofile.Name(rest)
+	}
+	switch {
+	case name == "matsave":
+		w.writeNamed(text, rest, ".mmat")
+		return
+	case name == "stata" && (firstName(rest) != "" || strings.HasPrefix(rest, "!")):
+		w.stataFromMata(text, rest)
 		return
 	}
 	i := dofile.Index(statement, '=')
@@ -64,18 +71,21 @@ func (w *walker) mataStatement(text, statement string) {
 	}
 }
 
+// stataFromMata counts as deep nesting, since each level can expand to many commands.
+func (w *walker) stataFromMata(text, command string) {
+	if w.depth += maxNesting; w.depth > maxDepth || w.depth > 2*maxNesting && !w.hasBudget() {
+		w.flag(ruleTooComplex, w.site(text), "")
+	} else {
+		w.maybe(func() { w.oneOf(w.expand(command), w.command) })
+	}
+	w.depth -= maxNesting
+}
+
 func (w *walker) mataCall(text, name, rest string) {
 	var use func(first, second string)
 	switch name {
 	case "stata", "_stata":
-		use = func(command, _ string) {
-			if w.depth += maxNesting; w.depth > maxDepth {
-				w.flag(ruleTooComplex, w.site(text), "")
-			} else {
-				w.maybe(func() { w.oneOf(w.expand(command), w.command) })
-			}
-			w.depth -= maxNesting
-		}
+		use = func(command, _ string) { w.stataFromMata(text, command) }
 	case "unlink", "_unlink", "rmdir", "_rmdir":
 		use = func(file, _ string) { w.remove(text, file) }
 	case "mkdir", "_mkdir":

@@ -115,7 +115,7 @@ func packageKindOf(name string) packageKind {
 		return startsProgram
 	case "rmfiles", "rmfolder", "mvfiles", "renfiles":
 		return removesFiles
-	case "github":
+	case "github", "require":
 		return installsPackages
 	case "dolog", "dologx", "reprun", "iedorep":
 		return runsFile

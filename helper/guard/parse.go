@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/statamcp/statamcp/helper/dofile"
@@ -44,9 +45,13 @@ type codeFile struct {
 	path  string
 	nodes []node
 	size  int
+	// fileCommands estimates how many files the code names.
+	fileCommands int
 	// locals has the names that the file defines outside programs as its keys.
 	locals map[string][]int32
-	isAdo  bool
+	// bringsCode is set if the file may define a program, run another file or change the adopath.
+	bringsCode bool
+	isAdo      bool
 	// trusted code is the user's profile and what it runs.
 	trusted bool
 	follows
@@ -54,6 +59,7 @@ type codeFile struct {
 
 // program is a definition. The walker that runs it keeps count of that.
 type program struct {
+	name string
 	file *codeFile
 	node *node
 }
@@ -64,6 +70,10 @@ type parser struct {
 	// inputLines wait for the "end" that shows them to be data.
 	inputLines []node
 	tooDeep    bool
+	// unbalanced is set by the end of a block whose start was not seen.
+	unbalanced   bool
+	fileCommands int
+	bringsCode   bool
 }
 
 func parse(source Source) *codeFile {
@@ -76,7 +86,12 @@ func parse(source Source) *codeFile {
 		p.command(line.text, line.line, false)
 	}
 	p.closeTo(1)
-	return &codeFile{path: source.Path, nodes: p.open[0].body, size: len(source.Code), locals: markIdle(p.open[0].body)}
+	// After an unconditional exit, people keep notes and old code.
+	nodes := p.open[0].body
+	if i := slices.IndexFunc(nodes, func(n node) bool { return n.text == "exit" }); i >= 0 && !p.unbalanced {
+		nodes = nodes[:i]
+	}
+	return &codeFile{path: source.Path, nodes: nodes, size: len(source.Code), bringsCode: p.bringsCode, fileCommands: p.fileCommands}
 }
 
 func (p *parser) accept(c dofile.Command) {
@@ -124,7 +139,19 @@ func (p *parser) closeTo(depth int) {
 func (p *parser) closeBrace() {
 	if p.top().kind == braceNode {
 		p.closeTo(len(p.open) - 1)
+	} else {
+		p.unbalanced = true
 	}
+}
+
+func (p *parser) closeProgram() {
+	for depth := len(p.open) - 1; depth > 0; depth-- {
+		if p.open[depth].kind == programNode {
+			p.closeTo(depth)
+			return
+		}
+	}
+	p.unbalanced = true
 }
 
 // command adds one command. A brace may share it with others, as under "#delimit ;".
@@ -133,11 +160,13 @@ func (p *parser) command(text string, line int32, afterBrace bool) {
 		p.closeBrace()
 		text = dofile.Trim(text[1:])
 	}
-	if text == "" || text[0] == '*' || p.tooDeep {
+	// Stata ignores the prompt of a line that was pasted from a log.
+	if text = dofile.Trim(strings.TrimPrefix(text, ". ")); text == "" || text[0] == '*' || p.tooDeep {
 		return
 	}
 	name, rest, role := plainName(text)
 	n := node{text: text, name: name, line: line, role: role}
+	p.bringsCode = p.bringsCode || mayBringCode(text, name, role)
 	if i := openingBrace(text, name, rest, role); i >= 0 {
 		n.kind, n.text = braceNode, text[:i+1]
 		p.push(n)
@@ -150,26 +179,42 @@ func (p *parser) command(text string, line int32, afterBrace bool) {
 		p.command(dofile.Trim(text[:i]), line, false)
 		p.command(text[i:], line, false)
 	case text == "end":
-		for depth := len(p.open) - 1; depth > 0; depth-- {
-			if p.open[depth].kind == programNode {
-				p.closeTo(depth)
-				break
-			}
-		}
+		p.closeProgram()
 	case definesProgram(name, rest):
 		n.kind = programNode
 		p.push(n)
 	default:
 		p.top().continues = p.top().continues || name == "continue" || name == "if" && strings.Contains(rest, "continue")
-		if role == roleNone {
+		switch {
+		case role == roleNone:
 			n.inert = !mayHaveEffect(rest)
-		} else if role == roleOther && name != "" && packageKindOf(name) == otherPackage && !hasHole(name) {
+		case role == roleOther && name != "" && packageKindOf(name) == otherPackage && !savesData(name) && !hasHole(name):
 			n.inertUnlessKnown = !strings.Contains(rest, ":") && !mayHaveEffect(rest)
+		case role == roleWatched && strings.HasPrefix(name, "by") && !mayHaveEffect(rest):
+			_, command, _ := dofile.Cut(rest, ':')
+			_, _, inner := plainName(command)
+			n.inert = inner == roleNone
+		case role == roleFile:
+			p.fileCommands++
 		}
 		if !n.inert || dofile.HasMacro(rest) || text == "exit" {
 			p.add(n)
 		}
 	}
+}
+
+func mayBringCode(text, name string, r role) bool {
+	if r == roleWatched && text[len(text)-1] != '{' {
+		_, command := dofile.StripPrefixes(text)
+		name, _, r = plainName(command)
+	}
+	switch r {
+	case roleOther:
+		return name == "" && text[len(text)-1] != '{' || packageKindOf(name) != otherPackage
+	case roleSession:
+		return strings.HasPrefix(name, "pro") || name == "pr" || name == "adopath" || name == "sysdir"
+	}
+	return r == roleCall || r == roleFile && strings.Contains(text, ".ado")
 }
 
 // plainName returns the command name after the prefixes that cannot hide a macro.

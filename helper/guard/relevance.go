@@ -34,8 +34,10 @@ type definition struct {
 
 // relevance works on one do-file or program, whose locals are its own.
 type relevance struct {
-	units   []unit
-	pending []int32
+	// installed reports whether a command name is sure to be neither a program nor a project's ado-file.
+	installed func(name string) bool
+	units     []unit
+	pending   []int32
 	// byName holds the definitions of whole names, and partial the others.
 	byName  map[string][]int32
 	partial []definition
@@ -47,8 +49,8 @@ type relevance struct {
 }
 
 // markIdle sets idle on the commands that cannot matter, and returns the names of the locals defined.
-func markIdle(nodes []node) map[string][]int32 {
-	r := relevance{units: make([]unit, 0, len(nodes)+len(nodes)/2), byName: map[string][]int32{}, needed: map[macroName]bool{}}
+func markIdle(nodes []node, installed func(name string) bool) map[string][]int32 {
+	r := relevance{installed: installed, units: make([]unit, 0, len(nodes)+len(nodes)/2), byName: map[string][]int32{}, needed: map[macroName]bool{}}
 	r.collect(nodes, -1)
 	r.effort += 64 * len(r.units)
 	if len(r.pending) > 0 {
@@ -80,7 +82,7 @@ func (r *relevance) collect(nodes []node, parent int32) {
 	previous := int32(-1)
 	for i := range nodes {
 		n := &nodes[i]
-		if n.inert {
+		if n.inert = n.inert || n.inertUnlessKnown && r.installed(n.name); n.inert {
 			continue
 		}
 		if n.name != "else" {
@@ -91,7 +93,7 @@ func (r *relevance) collect(nodes []node, parent int32) {
 		n.idle, previous = true, index
 		switch n.kind {
 		case programNode:
-			markIdle(n.body)
+			markIdle(n.body, func(string) bool { return false })
 			r.pending = append(r.pending, index)
 		case braceNode:
 			r.classifyBlock(n, index)

@@ -29,9 +29,7 @@ type writePattern struct {
 const maxPatterns = 1000
 
 func (s *writeSet) add(t target) {
-	if s.count++; s.last == nil {
-		s.last, s.shapes = map[string]int{}, map[string]bool{}
-	}
+	s.count++
 	key := t.key()
 	known := len(s.last)
 	if s.last[key] = s.count; len(s.last) == known {
