@@ -21,7 +21,7 @@ func (s *session) programCommand(st statement) outcome {
 	case abbreviates(subcommand, "di:r"):
 		s.listPrograms()
 	case abbreviates(subcommand, "l:ist"):
-		expr.Unsupported("program list")
+		s.showProgram(rest)
 	case abbreviates(subcommand, "de:fine") && rest != "":
 		s.define(st.src, rest)
 	default:
@@ -82,6 +82,21 @@ func (s *session) discard(args string) {
 	noArguments(args)
 	s.dropAdoPrograms()
 	s.r, s.e, s.s, s.graphs = table[expr.Value]{}, table[expr.Value]{}, table[expr.Value]{}, table[*graph]{}
+}
+
+// showProgram is program list, which loads no ado-file.
+func (s *session) showProgram(name string) {
+	if !expr.IsName(name) || name == "_all" {
+		expr.Unsupported("program list without one name")
+	}
+	p, ok := s.programs.get(name)
+	if !ok {
+		expr.Fail(111, "program %s not found", name)
+	}
+	s.sayf("\n%s:\n", name)
+	for i, command := range p.body {
+		s.sayf("%3d. %s\n", i+1, command.Text)
+	}
 }
 
 func (s *session) listPrograms() {

@@ -3,6 +3,7 @@ package expr
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -51,6 +52,22 @@ func substitution(wholeWords bool) Function {
 	}}
 }
 
+// unescape is ustrunescape() for the escapes that Go shares with it. A malformed one gives "".
+func unescape(text string) string {
+	var out strings.Builder
+	for text != "" {
+		r, _, rest, err := strconv.UnquoteChar(text, '"')
+		if text[0] == '"' {
+			r, rest = '"', text[1:]
+		} else if err != nil {
+			return ""
+		}
+		out.WriteRune(r)
+		text = rest
+	}
+	return out.String()
+}
+
 // Regexp compiles a regular expression, failing on a bad one.
 func Regexp(pattern string) *regexp.Regexp {
 	re, err := regexp.Compile(pattern)
@@ -94,7 +111,8 @@ func stringFunctions() map[string]Function {
 			}
 			return String("")
 		}},
-		"uchar": {1, 1, func(a []Value) Value { return String(string(rune(a[0].Int()))) }},
+		"ustrunescape": mapping(unescape),
+		"uchar":        {1, 1, func(a []Value) Value { return String(string(rune(a[0].Int()))) }},
 		"real": {1, 1, func(a []Value) Value {
 			x, _ := ParseNumber(a[0].Text())
 			return Number(x)
