@@ -10,7 +10,7 @@ _return restore `held'
 foreach class in r e {
 	local names : `class'(scalars)
 	foreach name of local names {
-		capture file write `out' "scalar `class' `name' " %21x (`class'(`name')) _n
+		capture file write `out' "scalar `class' `name' " (string(`class'(`name'), "%21x")) _n
 	}
 	local names : `class'(macros)
 	foreach name of local names {
@@ -30,7 +30,7 @@ capture {
 		file write `out' "coefficients `count'" _n
 		forvalues i = 1/`=min(`count', `limit')' {
 			local name : word `i' of `names'
-			file write `out' "coefficient " %21x (`b'[1, `i']) " " %21x (sqrt(el(`V', `i', `i'))) " `name'" _n
+			file write `out' "coefficient " (string(`b'[1, `i'], "%21x")) " " (string(sqrt(el(`V', `i', `i')), "%21x")) " `name'" _n
 		}
 	}
 }
@@ -46,13 +46,15 @@ capture {
 	local current
 	if "`names'" != "" {
 		capture graph describe
-		local current `"`r(command_date)' `r(command_time)' `r(command)'"'
+		local current = r(command)
 	}
 	local count 0
 	local restore
 	foreach name of local names {
 		capture graph describe `name'
-		if `"`r(command_date)' `r(command_time)' `r(command)'"' == `"`current'"' {
+		// The command is the user's text, so it is compared without being expanded.
+		local command = r(command)
+		if `: list command == current' {
 			local restore `name'
 		}
 		if clock("`r(command_date)' `r(command_time)'", "DMYhms") >= clock("`since'", "DMYhms") {

@@ -8,16 +8,19 @@ if `needs_shell' & c(os) == "Windows" & c(mode) == "batch" {
 if `"`macval(start_dir)'"' != "" {
 	cd `"`macval(start_dir)'"'
 }
-// As when Stata starts, an error in profile.do does not stop what follows.
+// As when Stata starts, profile.do runs under this Stata's own version, and an
+// error in it does not stop what follows.
 if `"`macval(profile)'"' != "" {
-	capture noisily run `"`macval(profile)'"'
+	capture noisily version `c(stata_version)': run `"`macval(profile)'"'
 }
 
-// Stata would keep running an ado-file as it was when first used.
+// Stata would keep running an ado-file as it was when first used. A program is
+// dropped only if it is in memory and Stata can find it again.
 foreach name of local reload {
-	capture findfile `name'.ado
-	if !_rc {
-		capture program drop `name'
+	capture {
+		program list `name'
+		findfile `name'.ado
+		program drop `name'
 	}
 }
 
@@ -41,6 +44,6 @@ if "`sortstate'" == "" {
 
 tempname state
 file open `state' using `"`macval(work)'/state"', write text replace
-file write `state' "rng" _n (c(rng)) _n "rngstate" _n (c(rngstate)) _n "sortstate" _n "`sortstate'" _n
-file write `state' "variables" _n (string(c(k))) _n "end" _n
+file write `state' "rng" _n "`c(rng)'" _n "rngstate" _n "`c(rngstate)'" _n "sortstate" _n "`sortstate'" _n
+file write `state' "variables" _n "`c(k)'" _n "end" _n
 file close `state'

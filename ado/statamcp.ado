@@ -7,6 +7,8 @@
 // logs and file handles, and change the directory and the adopath.
 program statamcp
 	version 14
+	local trace = c(trace)
+	set trace off
 	local ado_version 0.1.0
 	local caller = _caller()
 	local last_rc = _rc
@@ -15,13 +17,17 @@ program statamcp
 	tempname handle held
 	tempfile request
 	local channel : environment STATAMCP_CHANNEL
+	local channel = ustrunescape(`"`macval(channel)'"')
 	local caller_id = subinstr(`"`macval(request)'"', char(92), "/", .)
 	local caller_id = substr(`"`macval(caller_id)'"', strrpos(`"`macval(caller_id)'"', "/") + 1, .)
 	local caller_id = "`caller_id'-" + subinstr(c(current_time), ":", "", .)
-	gettoken subcommand rest : 0, parse(" ,")
+	gettoken subcommand : 0, parse(" ,")
 	if `"`macval(subcommand)'"' == "_serve" {
 		local caller_id serve
 	}
+	// A quote before an apostrophe would end the string that file write takes.
+	local typed : subinstr local 0 "%" "%25", all
+	local typed : subinstr local typed `"""' "%22", all
 
 	nobreak {
 		_return hold `held'
@@ -52,15 +58,16 @@ program statamcp
 			}
 
 			quietly file open `handle' using `"`macval(request)'"', write text replace
-			foreach key in nonce ado_version event 0 caller quietly project token rc log_state answer {
+			foreach key in nonce ado_version event typed caller quietly project token rc log_state answer {
 				file write `handle' "`key'" _n `"`macval(`key')'"' _n
 			}
 			foreach key in pwd os mode console machine_type born_date flavor adopath ///
 					sysdir_stata sysdir_plus sysdir_personal sysdir_site {
 				file write `handle' "`key'" _n (c(`key')) _n
 			}
+			// As macros, since set dp comma would change a number that is formatted.
 			foreach key in stata_version SE MP processors linesize {
-				file write `handle' "`key'" _n (string(c(`key'))) _n
+				file write `handle' "`key'" _n "`c(`key')'" _n
 			}
 			file write `handle' "end" _n
 			file close `handle'
@@ -118,7 +125,7 @@ program statamcp
 				display as error `"`macval(problem)'{p_end}"'
 				if "`event'" == "command" & inlist(`"`macval(subcommand)'"', "do", "run") {
 					display as error "To run the file meanwhile, unrecorded, type"
-					display as error _asis `"    `subcommand'`macval(rest)'"'
+					display as error _asis "    " (subinstr(subinstr("`macval(typed)'", "%22", char(34), .), "%25", "%", .))
 				}
 				local rc = cond(`rc', `rc', 693)
 				local event
@@ -153,13 +160,16 @@ program statamcp
 				local stage before
 				if !`rc' {
 					local stage do
-					_return restore `held'
+					// A project's profile.do may have run clear all, which drops what is held.
+					capture _return restore `held'
 					capture error `last_rc'
 					capture noisily break {
+						set trace `trace'
 						`quietly' version `caller': `verb' `"`macval(object)'"' `macval(arguments)'
 						local last_rc = _rc
 					}
 					local rc = _rc
+					set trace off
 					_return hold `held'
 				}
 				capture {
@@ -176,7 +186,7 @@ program statamcp
 					local log_state = cond(_rc, "", "`r(status)'")
 					capture log close `log_name'
 				}
-				_return restore `held', hold
+				capture _return restore `held', hold
 				capture run `"`macval(work)'/after.do"'
 				local event finished
 			}
@@ -185,8 +195,9 @@ program statamcp
 			}
 		}
 
-		_return restore `held'
+		capture _return restore `held'
 		capture error `last_rc'
+		set trace `trace'
 	}
 	exit `rc'
 end
@@ -195,7 +206,7 @@ end
 // to the helper, and in r(problem) what to say if no reply comes.
 program FindHelper, rclass
 	version 14
-	args request
+	local request : copy local 1
 	local reinstall "Install the package again with {bf:net install statamcp, replace force from(...)}."
 
 	if c(os) == "Windows" & c(mode) == "batch" {

@@ -3,6 +3,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -53,7 +54,22 @@ func (d Door) Serve(ctx context.Context, path string) error {
 	if request.Fields["event"] == exchange.EventCommand {
 		remember(request)
 	}
-	return d.Answer(ctx, request, run.Origin{Marker: path}).Send(path, request.Fields["nonce"])
+	err = d.Answer(ctx, request, run.Origin{Marker: path}).Send(path, request.Fields["nonce"])
+	if err != nil {
+		explainSilence(request, err)
+	}
+	return err
+}
+
+// explainSilence tries a short reply where the real one could not be written.
+// Without it the ado would blame a missing or forbidden helper.
+func explainSilence(request exchange.Request, cause error) {
+	os.Remove(request.Path) // on a full disk, this makes the room
+	c := conversation{request: request, reply: &exchange.Reply{}}
+	c.complain("statamcp: %v", cause)
+	c.complain("Check that this folder's disk has room. statamcp history shows what has run.")
+	c.reply.Exit(cmp.Or(request.Int("rc"), rcCannotWrite))
+	_ = c.reply.Send(request.Path, request.Fields["nonce"]) // the ado has its own words for no reply
 }
 
 // remember lets the server and the terminal use this Stata, and this version
@@ -72,7 +88,7 @@ func remember(request exchange.Request) {
 // Answer is a run.Answerer.
 func (d Door) Answer(ctx context.Context, request exchange.Request, origin run.Origin) *exchange.Reply {
 	c := conversation{request: request, origin: origin, workingDir: project.Resolve(request.Fields["pwd"]), reply: &exchange.Reply{}}
-	name, rest := splitName(request.Fields["0"])
+	name, rest := splitName(request.Typed())
 	var err error
 	switch version := request.Fields["ado_version"]; {
 	case request.Fields["event"] == exchange.EventFinished:

@@ -50,6 +50,8 @@ func (c conversation) command(ctx context.Context, commands func(context.Context
 		c.reply.Set("action", "ask")
 		return nil
 	}
+	// Also after an error, so that r() never holds an earlier command's answer.
+	c.reply.Macro("command", name)
 	c.reply.Exit(0)
 	return err
 }
@@ -59,7 +61,7 @@ func (c conversation) command(ctx context.Context, commands func(context.Context
 // the same again. So a command changes nothing before it asks.
 func (c *Call) Ask(question string) (string, error) {
 	fields := c.conversation.request.Fields
-	if fields["mode"] == "batch" || c.Origin.Channel != "" || c.asked {
+	if fields["mode"] == "batch" || fields["quietly"] != "" || c.Origin.Channel != "" || c.asked {
 		return "", ErrNobodyToAsk
 	}
 	c.asked = true
@@ -84,7 +86,6 @@ func (c *Call) Return(result any) error {
 	if err := json.Unmarshal(encoded, &value); err != nil {
 		return err
 	}
-	c.conversation.reply.Macro("command", c.Name)
 	if object, ok := value.(map[string]any); ok {
 		post(c.conversation.reply, "", object)
 	}

@@ -64,6 +64,7 @@ func (c conversation) begin(text string, quiet bool) error {
 		return err
 	}
 	page := c.page(c.reply.Say)
+	page.Root = folder.Root
 	r.Announce(page)
 	if job, err = r.Load(config, job); err != nil {
 		return r.Abandon(err).Err()
@@ -79,6 +80,7 @@ func (c conversation) begin(text string, quiet bool) error {
 		return plan.Conclude(run.Ending{Cause: err}).Err()
 	}
 	c.reply.Set("project", folder.Root)
+	c.reply.IfLost = func(err error) { plan.Recall(run.Errorf(run.EvidenceError, "nothing was run: %v", err)) }
 	if !quiet {
 		run.ShowWarnings(page, r.ID(), plan.Findings)
 	}
@@ -90,6 +92,9 @@ func (c conversation) begin(text string, quiet bool) error {
 func (c conversation) finish(quiet bool) error {
 	c.reply.Set("action", "exit")
 	result, err := c.conclude()
+	for _, loss := range result.Losses {
+		c.complain("statamcp: %s", loss)
+	}
 	if err == nil && result.Error != nil && result.Error.Type != run.StataError {
 		err = result.Err()
 	}
@@ -99,7 +104,9 @@ func (c conversation) finish(quiet bool) error {
 	case err != nil:
 		c.complain("statamcp: %v", err)
 	case !quiet:
-		c.page(c.reply.Say).Line(view.Dim.Of("statamcp: "), result.Summary())
+		page := c.page(c.reply.Say)
+		page.Root = c.request.Fields["project"]
+		page.Line(view.Dim.Of("statamcp: "), result.Summary())
 	}
 	return nil
 }

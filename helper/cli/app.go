@@ -87,7 +87,7 @@ func terminal(stdout *bufio.Writer) door {
 	d := door{
 		out: stdout, flush: stdout.Flush,
 		page: terminalPage(stdout, os.Stdout), notices: terminalPage(os.Stderr, os.Stderr),
-		origin:   run.Origin{Channel: os.Getenv(run.ChannelVariable)},
+		origin:   run.Origin{Channel: run.Channel()},
 		attended: isTerminal(os.Stdin) && (isTerminal(os.Stdout) || isTerminal(os.Stderr)),
 	}
 	if isTerminal(os.Stderr) {

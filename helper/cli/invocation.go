@@ -68,6 +68,7 @@ func (in *invocation) folderOf(file string) (audit.Folder, error) {
 	if err != nil {
 		return audit.Folder{}, usageError("%v", err)
 	}
+	in.page.Root = root
 	return audit.Open(root), nil
 }
 

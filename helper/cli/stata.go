@@ -37,7 +37,7 @@ func commandLine(call *bridge.Call) ([]string, error) {
 	name := cmp.Or(call.Name, "overview")
 	i := slices.IndexFunc(all, func(c command) bool { return squeeze(c.name) == squeeze(name) })
 	if i < 0 {
-		return nil, usageError("there is no subcommand %s: see help statamcp", name)
+		return nil, usageError("there is no subcommand %s: to run a file, type statamcp do FILE; for the rest, see help statamcp", name)
 	}
 	line := []string{all[i].name}
 	for _, option := range call.Options {

@@ -70,6 +70,11 @@ func ReadRequest(path string) (Request, error) {
 	return Request{Path: path, Fields: fields}, err
 }
 
+// Typed is what followed statamcp, which the ado sends with % and " escaped.
+func (r Request) Typed() string {
+	return strings.NewReplacer("%22", `"`, "%25", "%").Replace(r.Fields["typed"])
+}
+
 // Stata describes the Stata that sent the request.
 func (r Request) Stata() audit.Stata {
 	f := r.Fields
@@ -101,7 +106,12 @@ func (r Request) AdoDirs() []string {
 }
 
 // Reply is a message to the ado. Each key that is set becomes a local there.
-type Reply struct{ body, results []byte }
+type Reply struct {
+	// IfLost, if set, is called when Send fails.
+	IfLost func(error)
+
+	body, results []byte
+}
 
 // Set gives a local its value, which is kept to one line.
 func (r *Reply) Set(key, value string) { r.body = appendLines(r.body, key, value) }
@@ -146,16 +156,11 @@ func (r *Reply) Send(requestPath, nonce string) error {
 	if r.results != nil {
 		text = append(appendLines(text, "results"), r.results...)
 	}
-	staged := requestPath + ".staged"
-	// A stale name is removed, not followed: the temp folder may be shared.
-	os.Remove(staged)
-	f, err := os.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	err := durable.PublishWorking(requestPath+".reply", text, durable.Private.File)
 	if err != nil {
-		return fmt.Errorf("answer Stata: %w", err)
+		if err = fmt.Errorf("the reply to Stata could not be written: %w", err); r.IfLost != nil {
+			r.IfLost(err)
+		}
 	}
-	_, err = f.Write(text)
-	if err := errors.Join(err, f.Close()); err != nil {
-		return fmt.Errorf("answer Stata: %w", err)
-	}
-	return durable.Retry(func() error { return os.Rename(staged, requestPath+".reply") })
+	return err
 }

@@ -37,13 +37,13 @@ const (
 )
 
 // open finds the log by listing: Stata names it after the wrapper's path, cut
-// at the first space.
+// at the first space and with the backslashes that protected it.
 func (b *batchLog) open() {
 	dir := filepath.Dir(b.wrapper)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		stem, isLog := strings.CutSuffix(entry.Name(), ".log")
-		if isLog && b.file == nil && (strings.Contains(b.wrapper, stem) || stem == "stata") {
+		if isLog && b.file == nil && (strings.Contains(b.wrapper, strings.ReplaceAll(stem, `\`, "")) || stem == "stata") {
 			b.file, _ = os.Open(filepath.Join(dir, entry.Name()))
 		}
 	}

@@ -103,7 +103,7 @@ func newCoefficient(name string, b, se *float64) Coefficient {
 // parseHex reads Stata's %21x, such as +1.8000000000000X+001. Its exponent is
 // hexadecimal too, and the missing values lie from 2^1023 up.
 func parseHex(text string) *float64 {
-	mantissa, exponent, _ := strings.Cut(strings.TrimSpace(text), "X")
+	mantissa, exponent, _ := strings.Cut(strings.ReplaceAll(strings.TrimSpace(text), ",", "."), "X") // set dp comma
 	power, err := strconv.ParseInt(exponent, 16, 32)
 	if err != nil || len(mantissa) < 2 {
 		return nil

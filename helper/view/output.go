@@ -31,7 +31,8 @@ const maxSpan = 8000
 // Stata returns a page that hands each line to say as SMCL.
 func Stata(say func(line string), width int) *Page {
 	modes := [...]string{Plain: "{txt}", Strong: "{res}", Dim: "{txt}", Good: "{res}", Warn: "{res}", Bad: "{err}"}
-	return &Page{Stata: true, Width: width, write: func(line []Span) {
+	page := &Page{Stata: true, Width: width}
+	page.write = func(line []Span) {
 		var text strings.Builder
 		for _, span := range line {
 			for len(span.Text) > maxSpan {
@@ -40,16 +41,22 @@ func Stata(say func(line string), width int) *Page {
 				text.Reset()
 				span.Text = span.Text[cut:]
 			}
-			text.WriteString(modes[span.Style] + link(span))
+			text.WriteString(modes[span.Style] + link(span, page.Root))
 		}
 		say(text.String())
-	}}
+	}
+	return page
 }
 
 // link drops the link where its target would not survive as a Stata command.
-func link(span Span) string {
+func link(span Span, root string) string {
 	const unsafe = "\"`${}\\\r\n"
 	text, file := smcl.Escape(span.Text), filepath.ToSlash(span.File)
+	// By the time of a click, Stata's working directory may be outside the project.
+	root = filepath.ToSlash(root)
+	if strings.HasPrefix(span.Command, "show ") && root != "" && !strings.ContainsAny(root, unsafe) && strings.Count(root, "(") == strings.Count(root, ")") {
+		span.Command += ", root(" + root + ")"
+	}
 	switch {
 	case span.Command != "" && !strings.ContainsAny(span.Command, unsafe):
 		return fmt.Sprintf(`{stata "statamcp %s":%s}`, span.Command, text)

@@ -51,6 +51,8 @@ type Page struct {
 	Stata bool
 	// Width is the number of columns that the reader has.
 	Width int
+	// Root is the project that the links to runs lead to.
+	Root  string
 	write func([]Span)
 }
 
