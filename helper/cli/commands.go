@@ -27,7 +27,7 @@ func commands() []command {
 		doctorCommand(),
 		jobsCommand(),
 		slurmJobCommand(),
-		// selftest
+		selftestCommand(),
 		versionCommand(),
 		overviewCommand(),
 	}

@@ -1,0 +1,3 @@
+global SELFTEST before
+exit `1'
+global SELFTEST after

@@ -1,0 +1,3 @@
+global SELFTEST before
+assert 1 == 2
+global SELFTEST after

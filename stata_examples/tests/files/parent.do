@@ -1,0 +1,2 @@
+statamcp do files/state
+global SELFTEST_N = r(N)

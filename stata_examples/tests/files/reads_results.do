@@ -1,0 +1,1 @@
+display "r(before) is " r(before)

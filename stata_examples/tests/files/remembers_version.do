@@ -1,0 +1,4 @@
+if "`1'" != "" {
+	version `1'
+}
+global SELFTEST "`c(version)' `c(userversion)'"

@@ -1,0 +1,1 @@
+noisily display "spo" "ken"

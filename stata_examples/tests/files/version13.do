@@ -1,0 +1,2 @@
+version 13
+display c(version) " " c(userversion)

@@ -1,0 +1,1 @@
+display c(version) " " c(userversion)
