@@ -60,7 +60,7 @@ func (id *RunID) UnmarshalText(text []byte) (err error) {
 type Time struct{ time.Time }
 
 // Now returns the present moment.
-func Now() Time { return Time{time.Now()} }
+func Now() Time { return Time{clock()} }
 
 // MarshalJSON implements json.Marshaler.
 func (t Time) MarshalJSON() ([]byte, error) {

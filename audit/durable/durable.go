@@ -4,6 +4,7 @@ package durable
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ func WriteFile(path string, r io.Reader, perm fs.FileMode) error {
 		return err
 	}
 	defer os.Remove(staged)
-	if err := rename(staged, path); err != nil {
+	if err := rename(staged, path, atomic.ReplaceFile); err != nil {
 		return err
 	}
 	return SyncDir(filepath.Dir(path))
@@ -49,30 +50,44 @@ func CreateOnce(path string, data []byte, perm fs.FileMode) (created bool, err e
 	}
 	// The filesystem has no hard links. Racing writers of one name hold equal
 	// bytes, so a rename after the check loses nothing.
-	if err := rename(staged, path); err != nil {
+	if err := rename(staged, path, atomic.ReplaceFile); err != nil {
 		return false, err
 	}
 	return true, nil
 }
 
+// stage is not atomic.WriteFile, whose errors hide their cause and whose
+// rename cannot be retried while a virus scanner holds the new file.
 func stage(path string, r io.Reader, perm fs.FileMode) (string, error) {
 	staged := filepath.Join(filepath.Dir(path), StagingPrefix+rand.Text())
-	if err := step("write", path, func() error { return atomic.WriteFile(staged, r) }); err != nil {
+	f, err := open(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, Private.File)
+	if err == nil {
+		// Only Write: the file's own ReadFrom would pass by the fault point.
+		if _, err = io.Copy(struct{ io.Writer }{f}, r); err == nil {
+			setMode(staged, perm)
+			err = f.Sync()
+		}
+		err = cmp.Or(err, f.Close())
+	}
+	if err != nil {
+		os.Remove(staged)
+		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == staged {
+			err = failed.Err
+		}
 		return "", fmt.Errorf("write %s: %w", path, err)
 	}
-	setMode(staged, perm)
 	return staged, nil
 }
 
-func rename(from, to string) error {
+func rename(from, to string, how func(from, to string) error) error {
 	return Retry(func() error {
-		return step("rename", to, func() error { return os.Rename(from, to) })
+		return step("rename", to, func() error { return how(from, to) })
 	})
 }
 
 // MkdirAll creates dir and its missing parents.
 func MkdirAll(dir string, mode Mode) error {
-	if info, err := os.Stat(dir); err == nil && info.IsDir() {
+	if isDir(dir) {
 		return nil
 	}
 	parent := filepath.Dir(dir)
@@ -81,14 +96,15 @@ func MkdirAll(dir string, mode Mode) error {
 			return err
 		}
 	}
-	if err := step("mkdir", dir, func() error { return os.Mkdir(dir, mode.Dir) }); err != nil {
-		if info, statErr := os.Stat(dir); statErr != nil || !info.IsDir() {
-			return err
-		}
-	} else {
-		setMode(dir, mode.Dir)
+	if err := MkdirWorking(dir, mode); err != nil {
+		return err
 	}
 	return SyncDir(parent)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // SyncDir makes the names in dir durable.
@@ -149,6 +165,14 @@ func (f File) Write(p []byte) (n int, err error) {
 
 // Sync makes what was written durable.
 func (f File) Sync() error { return step("sync", f.Name(), f.File.Sync) }
+
+// Truncate cuts the file at path to size. It goes by path, because Windows
+// cannot truncate through a handle that only appends.
+func Truncate(path string, size int64) error {
+	return Retry(func() error {
+		return step("truncate", path, func() error { return os.Truncate(path, size) })
+	})
+}
 
 // Adopt makes a file that another program wrote durable, with our permissions.
 func Adopt(path string, mode Mode) error {

@@ -3,25 +3,49 @@
 package durable
 
 import (
+	"bytes"
+	"fmt"
 	"io/fs"
 	"os"
 	"strconv"
-	"sync/atomic"
+	"sync"
 	"syscall"
 )
 
-var steps atomic.Int64
+var counting sync.Mutex
 
-// step fails the operations that STATAMCP_FAULT selects: a number picks that
-// step of this process, a name such as "link" picks every step of that kind.
-// Each injected fault is named in the file STATAMCP_FAULT_LOG.
+// step lists each operation in the file STATAMCP_FAULT_LOG, which thereby
+// numbers them across processes, and spoils those that STATAMCP_FAULT selects:
+//
+//	7       the seventh fails
+//	7+      the seventh and all after it fail
+//	7kill   the process is killed at the seventh
+//	link    every one of that kind fails
 func step(kind, path string, op func() error) error {
-	number := strconv.FormatInt(steps.Add(1), 10)
-	if fault := os.Getenv("STATAMCP_FAULT"); fault != number && fault != kind {
-		return op()
+	log := os.Getenv("STATAMCP_FAULT_LOG")
+	if log != "" && spoil(log, kind, path) {
+		return &fs.PathError{Op: kind, Path: path, Err: syscall.EIO}
 	}
-	if err := os.WriteFile(os.Getenv("STATAMCP_FAULT_LOG"), []byte(kind+" "+path+"\n"), 0o600); err != nil {
-		return err
+	return op()
+}
+
+func spoil(log, kind, path string) bool {
+	counting.Lock()
+	defer counting.Unlock()
+	earlier, _ := os.ReadFile(log)
+	number := strconv.Itoa(bytes.Count(earlier, []byte("\n")) + 1)
+	const mark = " FAULT\n"
+	fault, ending := os.Getenv("STATAMCP_FAULT"), "\n"
+	lasting := fault != "" && fault[len(fault)-1] == '+' && bytes.HasSuffix(earlier, []byte(mark))
+	if lasting || fault == kind || fault == number || fault == number+"+" || fault == number+"kill" {
+		ending = mark
 	}
-	return &fs.PathError{Op: kind, Path: path, Err: syscall.EIO}
+	if err := os.WriteFile(log, fmt.Append(earlier, kind+" "+path+ending), 0o600); err != nil {
+		panic(err)
+	}
+	if fault == number+"kill" {
+		self, _ := os.FindProcess(os.Getpid())
+		panic(self.Kill())
+	}
+	return ending == mark
 }

@@ -11,9 +11,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/statamcp/statamcp/audit/durable"
@@ -29,6 +30,10 @@ const (
 	// torn: other writers take no lock and may be in the middle of a line.
 	settleTime = 100 * time.Millisecond
 )
+
+// ErrUnsynced marks the failure of an Append whose record was written. Readers
+// see that record, but a crash may lose it.
+var ErrUnsynced = errors.New("the disk did not confirm the record")
 
 // Append durably adds record, which must marshal to a non-empty JSON object.
 func Append(path string, mode durable.Mode, record any) error {
@@ -50,7 +55,13 @@ func Append(path string, mode durable.Mode, record any) error {
 	defer f.Close()
 	size, err := mendTail(f, mode)
 	if err != nil {
-		return err
+		return fmt.Errorf("check the end of %s: %w", path, err)
+	}
+	if size == 0 {
+		// Whoever created the file may have died or failed before its name was durable.
+		if err := durable.SyncDir(filepath.Dir(path)); err != nil {
+			return err
+		}
 	}
 	previous, err := chainHead(f, size)
 	if err != nil {
@@ -60,7 +71,10 @@ func Append(path string, mode durable.Mode, record any) error {
 	if _, err := f.Write(fmt.Appendf(fields, ",%s%x%s\n", chainField, previous, chainEnd)); err != nil {
 		return err
 	}
-	return f.Sync()
+	if err := f.Sync(); err != nil {
+		return fmt.Errorf("%w: %w", ErrUnsynced, err)
+	}
+	return nil
 }
 
 // Previous returns the digest that a chained line gives for the one before it.
@@ -127,6 +141,5 @@ func setAside(path string, mode durable.Mode, tail Line) error {
 	if err := torn.Sync(); err != nil {
 		return err
 	}
-	// By path, because Windows cannot truncate through an append-only handle.
-	return os.Truncate(path, tail.Offset)
+	return durable.Truncate(path, tail.Offset)
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 
 	"github.com/statamcp/statamcp/audit/durable"
 	"github.com/statamcp/statamcp/audit/ledger"
@@ -160,4 +161,25 @@ func TestBackwardIsForwardReversed(t *testing.T) {
 			t.Fatalf("%d lines forward and %d backward differ in %d bytes", len(forward), len(backward), len(content))
 		}
 	}
+}
+
+func TestALockThatIsNeverReleasedIsNamed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "ledger.jsonl")
+	// Another spelling of the path makes this holder look like another process.
+	holder := filepath.Dir(path) + string(filepath.Separator) + "." + string(filepath.Separator) + "ledger.jsonl"
+	synctest.Test(t, func(t *testing.T) {
+		for _, held := range []string{path, holder} {
+			unlock, err := ledger.Lock(held, durable.Private)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if err := appendMany(path, "late", 1); !strings.Contains(fmt.Sprint(err), path+".lock has been locked for 20s") {
+				t.Errorf("got %v", err)
+			}
+			unlock()
+		}
+		if err := appendMany(path, "next", 1); err != nil || len(chained(t, path)) != 1 {
+			t.Errorf("after the release: %v", err)
+		}
+	})
 }

@@ -67,8 +67,12 @@ func lockFile(ctx context.Context, path string, mode durable.Mode) (*flock.Flock
 		}
 	}
 	lock := flock.New(path, flock.SetPermissions(mode.File))
-	return lock, durable.Retry(func() error {
+	err := durable.Retry(func() error {
 		_, err := lock.TryLockContext(ctx, lockRetry)
 		return err
 	})
+	if err != nil {
+		return nil, fmt.Errorf("take the lock %s: %w", path, err)
+	}
+	return lock, nil
 }

@@ -46,8 +46,8 @@ func Ancestors() []Info {
 	child, ok := Lookup(os.Getpid())
 	for ok && len(chain) < 64 {
 		var parent Info
-		// Windows keeps a dead parent's number, which a younger process may have.
-		if parent, ok = Lookup(child.Parent); ok && parent.ID.Start <= child.ID.Start {
+		parent, ok = Lookup(child.Parent)
+		if ok = ok && couldBeParent(parent, child); ok {
 			chain = append(chain, parent)
 		}
 		child = parent
@@ -56,10 +56,13 @@ func Ancestors() []Info {
 }
 
 // Caller returns the nearest ancestor that is not a shell: the program that
-// asked a shell to start this one.
+// asked a shell to start this one. It is zero if that program has died.
 func Caller() ID {
 	shells := []string{"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish", "cmd.exe"}
 	for _, ancestor := range Ancestors() {
+		if adopted(ancestor) {
+			break
+		}
 		if !slices.Contains(shells, strings.ToLower(ancestor.Name)) {
 			return ancestor.ID
 		}

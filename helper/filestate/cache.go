@@ -74,9 +74,5 @@ func WriteWorking(path string, data []byte, mode durable.Mode) error {
 	if err := durable.MkdirAll(filepath.Dir(path), mode); err != nil {
 		return err
 	}
-	if err := os.WriteFile(path, data, mode.File); err != nil {
-		return err
-	}
-	_ = os.Chmod(path, mode.File) // overrides the umask, where the filesystem has permissions
-	return nil
+	return durable.WriteWorking(path, data, mode.File)
 }
