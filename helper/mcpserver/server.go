@@ -3,6 +3,7 @@
 package mcpserver
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -70,7 +71,7 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 	// The most that the library allows. With fewer, waiting calls would hold up a cancel.
 	server.WithWorkerPoolSize(100)(stdio)
 	server.WithQueueSize(1000)(stdio)
-	if err := stdio.Listen(ctx, in, out); !errors.Is(err, context.Canceled) {
+	if err := stdio.Listen(ctx, &boundedLines{in: bufio.NewReaderSize(in, 64<<10)}, out); !errors.Is(err, context.Canceled) {
 		return err
 	}
 	return nil
