@@ -47,7 +47,7 @@ func open(extension string, r io.ReaderAt, size int64, options Options) (*table,
 	markup := bytes.ToLower(bytes.TrimLeft(start, "\ufeff \t\r\n"))
 	switch {
 	case size == 0:
-		return nil, errors.New("the file is empty; if it is kept in the cloud, make it available offline")
+		return nil, errors.New("the file is empty; save it again or, if it is kept in the cloud, make it available offline")
 	case begins("PK\x03\x04"):
 		return openWorkbook(workbook.OpenXLSX, r, size, options)
 	case begins("\xd0\xcf\x11\xe0"):

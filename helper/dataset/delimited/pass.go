@@ -60,7 +60,8 @@ func (p *pass) fill(buffer []byte, size int) ([]byte, error) {
 // Claim implements source.Reader.
 func (r *reader) Claim() (bool, error) {
 	p, s := r.pass, &r.pass.table.syntax
-	buffer, cut := append(r.chunk[:0], p.carry...), 0
+	buffer, cut := r.chunk[:0], 0
+	buffer = append(buffer, p.carry...)
 	for size := chunkBytes; cut == 0; size *= 2 {
 		var err error
 		if buffer, err = p.fill(buffer, size+trailerBytes); err != nil || len(buffer) == 0 {
