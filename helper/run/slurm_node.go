@@ -23,9 +23,9 @@ func (rn *Runner) DoQueued(ctx context.Context, folder audit.Folder, id audit.Ru
 		return Refused(id, Errorf(EvidenceError, "nothing was run: run %s has already started or ended, or this node cannot see %s: %v", id, folder.Root, err))
 	}
 	noteJob(folder, id, job)
-	var note jobNote
-	_ = loadJSON(openFile(folder, id, audit.SlurmJobFile), &note) // only the submitter knows the cluster's name
-	t.Slurm.JobID, t.Slurm.Cluster, t.Slurm.StartedAt = job.ID, note.Cluster, audit.Now()
+	var noted slurm.Job
+	_ = loadJSON(openFile(folder, id, audit.SlurmJobFile), &noted) // only the submitter knows the cluster's name
+	t.Slurm.JobID, t.Slurm.Cluster, t.Slurm.StartedAt = job.ID, noted.Cluster, audit.Now()
 	t.Slurm.Node, _ = os.Hostname()
 
 	plan, instance, err := rn.prepareQueued(t.Plan, s)

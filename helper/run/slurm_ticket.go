@@ -66,19 +66,10 @@ func resultFile(folder audit.Folder, id audit.RunID) string {
 	return folder.Path(audit.CacheDir, "slurm", id.String()+".json")
 }
 
-// jobNote is the content of audit.SlurmJobFile.
-type jobNote struct {
-	slurm.Job
-	// Host is one that reaches the job's cluster.
-	Host string `json:"host"`
-}
-
 // noteJob is called by the submitter and by the node, since either may be killed
 // first. It makes no folder, so it cannot bring back a run that has ended.
 func noteJob(folder audit.Folder, id audit.RunID, job slurm.Job) {
-	note := jobNote{Job: job}
-	note.Host, _ = os.Hostname()
-	data, _ := json.Marshal(note)
+	data, _ := json.Marshal(job)
 	_, _ = durable.CreateOnce(openFile(folder, id, audit.SlurmJobFile), data, folder.Mode.File)
 }
 

@@ -32,12 +32,12 @@ func Settle(folder audit.Folder) ([]QueuedRun, error) {
 	entries, _ := os.ReadDir(folder.Path(audit.OpenRunDir))
 	watcher, runs := slurm.Watcher{}, []QueuedRun{}
 	for _, entry := range entries {
-		var note jobNote
+		var job slurm.Job
 		id, err := audit.ParseRunID(entry.Name())
-		if err != nil || loadJSON(openFile(folder, id, audit.SlurmJobFile), &note) != nil {
+		if err != nil || loadJSON(openFile(folder, id, audit.SlurmJobFile), &job) != nil {
 			continue
 		}
-		queued, err := settle(folder, id, note, watcher)
+		queued, err := settle(folder, id, job, watcher)
 		if err != nil {
 			return runs, err
 		}
@@ -46,12 +46,10 @@ func Settle(folder audit.Folder) ([]QueuedRun, error) {
 	return runs, nil
 }
 
-func settle(folder audit.Folder, id audit.RunID, note jobNote, watcher slurm.Watcher) (QueuedRun, error) {
-	status, err := watcher.Status(note.Job)
-	queued := QueuedRun{RunID: id, Job: note.Job, State: status.State}
-	// Another host may ask another cluster, which has never heard of the job.
-	elsewhere := status.State == slurm.Forgotten && query.Elsewhere(audit.Start{Host: note.Host})
-	if err != nil || !status.State.Ended() || elsewhere {
+func settle(folder audit.Folder, id audit.RunID, job slurm.Job, watcher slurm.Watcher) (QueuedRun, error) {
+	status, err := watcher.Status(job)
+	queued := QueuedRun{RunID: id, Job: job, State: status.State}
+	if err != nil || !status.State.Ended() {
 		return queued, err
 	}
 	recorded, err := query.Find(folder, id.String())
@@ -60,6 +58,10 @@ func settle(folder audit.Folder, id audit.RunID, note jobNote, watcher slurm.Wat
 	}
 	if recorded.End != nil {
 		return queued, os.RemoveAll(openFile(folder, id, ""))
+	}
+	// Another host may ask another cluster, and a site may hide other users' jobs.
+	if status.State == slurm.Forgotten && (query.Elsewhere(recorded.Start) || recorded.Start.User != account()) {
+		return queued, nil
 	}
 	t, err := claim(folder, id, ticketQueued, ticketSettled)
 	started := errors.Is(err, fs.ErrNotExist)
@@ -74,8 +76,8 @@ func settle(folder audit.Folder, id audit.RunID, note jobNote, watcher slurm.Wat
 	for _, decision := range recorded.Security {
 		t.Plan.run.securityIDs = append(t.Plan.run.securityIDs, decision.ID)
 	}
-	t.Slurm.JobID, t.Slurm.Cluster, t.Slurm.State = note.ID, note.Cluster, string(status.State)
-	result := t.conclude(t.Plan, Ending{Cause: endedBySlurm(note.Job, status, started)})
+	t.Slurm.JobID, t.Slurm.Cluster, t.Slurm.State = job.ID, job.Cluster, string(status.State)
+	result := t.conclude(t.Plan, Ending{Cause: endedBySlurm(job, status, started)})
 	if result.Error != nil && result.Error.Type == EvidenceError {
 		_ = os.Rename(openFile(folder, id, ticketSettled), openFile(folder, id, ticketStarted)) // for another try
 		return queued, result.Err()
@@ -120,14 +122,13 @@ func Await(ctx context.Context, folder audit.Folder, submitted []Result) []Resul
 // and reports whether Slurm may still have any of them.
 func collectQueued(folder audit.Folder, results []Result, ask bool) (waiting []slurm.Job, live bool) {
 	watcher := slurm.Watcher{}
-	host, _ := os.Hostname()
 	for i, result := range results {
 		if result.Status != query.Running {
 			continue
 		}
 		ended := false
 		if ask {
-			queued, _ := settle(folder, result.RunID, jobNote{*result.Slurm, host}, watcher) // it is tried again
+			queued, _ := settle(folder, result.RunID, *result.Slurm, watcher) // it is tried again
 			ended = queued.State.Ended()
 			live = live || !ended
 		}
