@@ -198,3 +198,26 @@ func TestFindPassesOverUnlicensedEditions(t *testing.T) {
 		t.Errorf("the choice was not kept: got %v, %v", inst, err)
 	}
 }
+
+// BenchmarkRatioLaunch is what being watched and stoppable adds to starting a program.
+func BenchmarkRatioLaunch(b *testing.B) {
+	const launches = 200
+	inst, dir := testBinary(b), b.TempDir()
+	b.Setenv(roleVar, "nothing")
+	var ours, bare time.Duration
+	for range b.N * launches {
+		began := time.Now()
+		p, err := Start(inst, Launch{Dir: dir, Wrapper: "w.do"})
+		if err != nil {
+			b.Fatal(err)
+		}
+		<-p.Done()
+		between := time.Now()
+		if _, err := exec.Command(inst.Executable).CombinedOutput(); err != nil {
+			b.Fatal(err)
+		}
+		ours, bare = ours+between.Sub(began), bare+time.Since(between)
+	}
+	b.ReportMetric(float64(ours)/float64(bare), "x-bare-exec")
+	b.ReportMetric((ours-bare).Seconds()*1000/float64(b.N*launches), "ms-added")
+}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -72,12 +73,17 @@ type licensed struct {
 	Among      []string `json:"among"`
 }
 
+// probing makes concurrent calls share one round of probes.
+var probing sync.Mutex
+
 // firstLicensed returns the first candidate that runs. If none does, it returns
 // the first, whose launch then names the failure.
 func firstLicensed(candidates []Installation) Installation {
 	if len(candidates) == 1 {
 		return candidates[0]
 	}
+	probing.Lock()
+	defer probing.Unlock()
 	var among []string
 	for _, inst := range candidates {
 		entry := inst.Executable
