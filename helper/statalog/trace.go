@@ -52,28 +52,36 @@ func newTracer(entry Source, open func(string) []Source) *tracer {
 func (t *tracer) add(l line) bool {
 	afterEcho := t.afterEcho
 	code, isEcho := echoed(l.text)
-	if t.afterEcho = isEcho; isEcho {
-		if echo := t.squash(code); echo != "" {
-			t.advance(func(r reading) {
-				if afterEcho && r.fresh && r.top.isDisplaying() {
-					t.next = append(t.next, reading{top: r.top, stop: r.stop, cost: r.cost}) // it may be what was displayed
-				}
-				t.readEcho(r, echo)
-			})
-			t.output.count = 0
-		}
-	} else if code, ok := returnCode(l.text); ok {
+	returned, isReturnCode := returnCode(l.text)
+	t.afterEcho = false
+	switch {
+	case isEcho:
+		t.addEcho(t.squash(code), afterEcho)
+	case isReturnCode:
 		message := t.output.takeMessage()
-		t.advance(func(r reading) { t.readReturnCode(r, code, message) })
-	} else if string(l.text) == endOfDoFile {
+		t.advance(func(r reading) { t.readReturnCode(r, returned, message) })
+	case string(l.text) == endOfDoFile:
 		message := t.output.takeMessage()
 		t.advance(func(r reading) { t.readEnd(r, message) })
-	} else if bytes.HasPrefix(l.text, []byte(": ")) || t.inBlock && t.readBody(l.text) {
+	case bytes.HasPrefix(l.text, []byte(": ")), t.inBlock && t.readBody(l.text):
 		t.output.count = 0
-	} else {
+	default:
 		t.output.add(l.text)
 	}
 	return true
+}
+
+func (t *tracer) addEcho(echo string, afterEcho bool) {
+	if echo == "" {
+		return
+	}
+	t.advance(func(r reading) {
+		if afterEcho && r.fresh && r.top.isDisplaying() {
+			t.next = append(t.next, reading{top: r.top, stop: r.stop, cost: r.cost}) // it may be what was displayed
+		}
+		t.readEcho(r, echo)
+	})
+	t.output.count, t.afterEcho = 0, true
 }
 
 func (t *tracer) squash(code []byte) string {
