@@ -319,7 +319,8 @@ func TestProvenance_AgentsAskThroughAuditHistory(t *testing.T) {
 	if reply := agent.Call("audit_history", testkit.Object{"file": filepath.Join(p.Home, "private.csv")}); !reply.Raw.IsError {
 		t.Errorf("a file outside the project was explained: %s", reply.Whole())
 	}
-	restricted := p.Serve("--restricted")
+	p.Settings(fmt.Sprintf("[[project]]\nroot = '%s'\nrestricted_data = true\n", p.Root))
+	restricted := p.Serve()
 	for _, question := range []testkit.Object{{"file": "table.txt"}, {"status": true}} {
 		reply := restricted.Call("audit_history", question).Whole()
 		testkit.Contains(t, reply, "table.do")

@@ -273,3 +273,15 @@ func TestReplay_IsRefusedInsideAnAgentsRun(t *testing.T) {
 	testkit.Contains(t, p.Serve().Do(testkit.Object{"code": "statamcp replay " + id}).Text("output"), "is for people")
 	testkit.Lacks(t, p.Read(".statamcp/audit/stata_do.jsonl"), "replay_of")
 }
+
+func TestReplay_ComparesLogsByContent(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "in.csv", "x\n1\n", "child.do", "tempfile t\nsave `t'\n",
+		"main.do", "log using a.log, replace\nlog using b.smcl, replace name(b)\nimport delimited in.csv\nlist\nstatamcp do child\nsave kept, replace\n")
+	p.Expect(0, "do", "main.do")
+	p.Expect(0, "do", "main.do")
+	wantFields(t, standing(p))
+	wantFields(t, fields(p.JSON("replay", "last"), "outputs", "path", "result")[:2], "a.log=same_content", "b.smcl=same_content")
+	p.Write("in.csv", "x\n2\n")
+	wantFields(t, fields(p.JSON("replay", "last"), "outputs", "path", "result"), "a.log=changed", "b.smcl=changed", "kept.dta=changed")
+}

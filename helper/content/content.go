@@ -37,7 +37,9 @@ func Digest(name, root string, file io.ReaderAt, size int64) snapshot.Digest {
 		if digest, err := dta.ContentDigest(file, size); err == nil {
 			return digest
 		}
-	case ".log", ".smcl":
+	case ".smcl":
+		err = writeSMCL(hash, whole, root)
+	case ".log":
 		err = writeLog(hash, whole, root)
 	case ".txt":
 		if startsLikeLog(file) {

@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/statamcp/statamcp/audit"
 	"github.com/statamcp/statamcp/audit/durable"
+	"github.com/statamcp/statamcp/helper/dofile"
 )
 
 // The events that the ado sends.
@@ -100,9 +102,19 @@ func (r Request) Stata() audit.Stata {
 	}
 }
 
-// AdoDirs lists the folders of community packages in that Stata.
-func (r Request) AdoDirs() []string {
-	return []string{r.Fields["sysdir_site"], r.Fields["sysdir_personal"], r.Fields["sysdir_plus"]}
+// AdoDirs lists the folders on that Stata's adopath.
+func (r Request) AdoDirs() (dirs []string) {
+	for place := range strings.SplitSeq(r.Fields["adopath"], ";") {
+		switch place = dofile.Unquote(dofile.Trim(place)); place {
+		case "BASE":
+			dirs = append(dirs, filepath.Join(r.Fields["sysdir_stata"], "ado", "base"))
+		case "SITE", "PERSONAL", "PLUS":
+			dirs = append(dirs, r.Fields["sysdir_"+strings.ToLower(place)])
+		default:
+			dirs = append(dirs, place)
+		}
+	}
+	return dirs
 }
 
 // Reply is a message to the ado. Each key that is set becomes a local there.

@@ -2,46 +2,34 @@ package provenance
 
 import (
 	"bytes"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/statamcp/statamcp/audit"
 	"github.com/statamcp/statamcp/helper/codetree"
-	"github.com/statamcp/statamcp/helper/filestate"
 	"github.com/statamcp/statamcp/helper/project"
 	"github.com/statamcp/statamcp/snapshot"
 )
 
 const maxVersionText = 120
 
-// findPackages looks for each command as Stata does: in each folder of the
-// adopath, and in its subfolder named by the command's first letter.
+// findPackages describes the commands that are not Stata's own.
 func findPackages(commands []string, workDir string, adoDirs []string) []audit.Package {
 	var packages []audit.Package
 	installed := map[string]map[string]audit.Package{}
 	for _, command := range slices.Sorted(slices.Values(commands)) {
-		if command == "" || command == "statamcp" {
+		dir, code := findAdo(command, workDir, adoDirs)
+		if command == "statamcp" || strings.HasSuffix(filepath.ToSlash(dir), "/ado/base") {
 			continue
 		}
-		found := audit.Package{}
-		for _, dir := range adoDirs {
-			dir = project.Locate(workDir, dir)
-			name := command + ".ado"
-			code := readSmall(filepath.Join(dir, name))
-			if code == nil {
-				code = readSmall(filepath.Join(dir, command[:1], name))
-			}
-			if code == nil {
-				continue
-			}
+		var found audit.Package
+		if code != nil {
 			if installed[dir] == nil {
 				installed[dir] = readTracker(readSmall(filepath.Join(dir, "stata.trk")))
 			}
-			found = installed[dir][name]
+			found = installed[dir][command+".ado"]
 			found.Version, found.SHA256 = versionLine(code), snapshot.Sum(code)
-			break
 		}
 		found.Command = command
 		packages = append(packages, found)
@@ -49,11 +37,22 @@ func findPackages(commands []string, workDir string, adoDirs []string) []audit.P
 	return packages
 }
 
-func readSmall(path string) []byte {
-	if state, err := filestate.Of(path); err != nil || !state.Regular || state.Size > codetree.MaxFileSize {
-		return nil
+// findAdo looks where Stata does: in each folder of the adopath, and in its
+// subfolder named by the command's first letter.
+func findAdo(command, workDir string, adoDirs []string) (dir string, code []byte) {
+	for _, dir := range adoDirs {
+		dir = project.Locate(workDir, dir)
+		for _, letter := range []string{"", command[:min(1, len(command))]} {
+			if code := readSmall(filepath.Join(dir, letter, command+".ado")); code != nil {
+				return dir, code
+			}
+		}
 	}
-	data, _ := os.ReadFile(path)
+	return "", nil
+}
+
+func readSmall(path string) []byte {
+	data, _ := codetree.ReadFile(path)
 	return data
 }
 

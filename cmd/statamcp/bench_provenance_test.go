@@ -1,0 +1,84 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/statamcp/statamcp/helper/filestate"
+	"github.com/statamcp/statamcp/helper/testkit"
+)
+
+// medianTimes runs the commands in turn, many times over, and returns the median milliseconds of each.
+func medianTimes(b *testing.B, commands ...func() *exec.Cmd) []float64 {
+	const rounds = 31
+	time.Sleep(filestate.CoarseTick + time.Second) // files that have just been written are hashed again
+	times := make([][]float64, len(commands))
+	for range rounds {
+		for i, command := range commands {
+			cmd, start := command(), time.Now()
+			if err := cmd.Run(); err != nil {
+				b.Fatalf("%v: %v", cmd, err)
+			}
+			times[i] = append(times[i], time.Since(start).Seconds()*1000)
+		}
+	}
+	medians := make([]float64, len(commands))
+	for i := range times {
+		slices.Sort(times[i])
+		medians[i] = times[i][rounds/2]
+	}
+	return medians
+}
+
+// compareWithShell times a repeated run of main.do in p, the same run in a
+// project with nothing else, and a shell command in p.
+func compareWithShell(b *testing.B, p, bare *testkit.Project, baseline string) {
+	if runtime.GOOS != "linux" {
+		b.Skip("the baseline needs GNU tools")
+	}
+	p.Expect(0, "do", "main.do")
+	bare.Expect(0, "do", "main.do")
+	for b.Loop() {
+		ms := medianTimes(b,
+			func() *exec.Cmd { return p.Command(testkit.Statamcp, "do", "main.do") },
+			func() *exec.Cmd { return bare.Command(testkit.Statamcp, "do", "main.do") },
+			func() *exec.Cmd { return p.Command("sh", "-c", baseline) })
+		b.ReportMetric(ms[0], "run-ms")
+		b.ReportMetric(ms[1], "bare-run-ms")
+		b.ReportMetric(ms[2], "baseline-ms")
+		b.ReportMetric((ms[0]-ms[1])/ms[2], "added/baseline")
+		b.ReportMetric(ms[0]/ms[2], "run/baseline")
+	}
+}
+
+// BenchmarkRatioCodeTree measures what 250 unchanged do-files of 12 KB add to a run.
+func BenchmarkRatioCodeTree(b *testing.B) {
+	p, bare := testkit.NewProject(b, "main.do", "display 1\n"), testkit.NewProject(b, "main.do", "display 1\n")
+	for i := range 249 {
+		p.Write(fmt.Sprintf("code/part%d/step%d.do", i%20, i), strings.Repeat(fmt.Sprintf("regress wage educ exper if region == %d\n", i), 300))
+	}
+	compareWithShell(b, p, bare, `find . -name .statamcp -prune -o -name '*.do' -print0 | xargs -0 sha256sum`)
+}
+
+// BenchmarkRatioProvenance measures what 10 GB of unchanged inputs and 20,000 other files add to a run.
+func BenchmarkRatioProvenance(b *testing.B) {
+	const code = "forvalues i = 1/10 {\nfile open in using raw/wave`i'.txt, read text\nfile close in\n}\n"
+	p, bare := testkit.NewProject(b, "main.do", code+writes("out.txt", "(1)")), testkit.NewProject(b, "main.do", code+writes("out.txt", "(1)"))
+	for i := 1; i <= 10; i++ {
+		name := fmt.Sprintf("raw/wave%d.txt", i)
+		bare.Write(name, "")
+		p.Write(name, "")
+		p.Must(os.Truncate(p.Path(name), 1e9))
+	}
+	for i := range 20_000 {
+		p.Write(fmt.Sprintf("scans/site%d/form_%d.csv", i%200, i), "")
+	}
+	compareWithShell(b, p, bare, `exec find . -name .statamcp -prune -o -print`)
+	p.LastEvent().Want(b, "artifacts.inputs.9.size_bytes", 1e9, "artifacts.inputs.9.not_hashed", nil)
+}
