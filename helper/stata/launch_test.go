@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 		if editionOf(self, "") == "MP" {
 			fmt.Println("Serial number: 501809300000\nLicense not applicable to this Stata")
 		} else {
-			_ = os.WriteFile(filepath.Join(os.Getenv(probeDirVar), "version.txt"), []byte("18\n"), 0o600)
+			_ = os.WriteFile("version.txt", []byte("18\n"), 0o600)
 		}
 	case "launcher":
 		if _, err := Start(Installation{Executable: self}, Launch{Dir: ".", Wrapper: "w.do", Env: []string{roleVar + "=parent"}}); err != nil {

@@ -9,18 +9,17 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/statamcp/statamcp/ado"
 )
 
 const (
 	licensedFile = "stata-licensed.json"
 	probeTimeout = 30 * time.Second
-	probeDirVar  = "STATAMCP_PROBE_DIR"
 )
 
-// probeCode takes its folder from the environment, since a profile may have
-// changed directory.
-const probeCode = "local dir : environment " + probeDirVar + "\n" +
-	"tempname out\n" +
+// probeScript needs the local dir, since a profile may have changed directory.
+const probeScript ado.Script = "tempname out\n" +
 	"file open `out' using `\"`macval(dir)'/version.txt\"', write text\n" +
 	"file write `out' \"`c(stata_version)'\" _n\n" +
 	"file close `out'\n" +
@@ -35,10 +34,10 @@ func Probe(ctx context.Context, inst Installation) (version string, err error) {
 	}
 	defer os.RemoveAll(dir)
 	wrapper := filepath.Join(dir, "probe.do")
-	if err := os.WriteFile(wrapper, []byte(probeCode), 0o600); err != nil {
+	if err := os.WriteFile(wrapper, probeScript.With(map[string]string{"dir": filepath.ToSlash(dir)}), 0o600); err != nil {
 		return "", err
 	}
-	process, err := Start(inst, Launch{Dir: dir, Wrapper: wrapper, Env: []string{probeDirVar + "=" + filepath.ToSlash(dir)}})
+	process, err := Start(inst, Launch{Dir: dir, Wrapper: wrapper})
 	if err != nil {
 		return "", err
 	}
