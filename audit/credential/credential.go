@@ -83,13 +83,19 @@ var rules = sync.OnceValue(func() []rule {
 
 // Scan returns the lines of code that look as if they hold a credential.
 func Scan(file string, code []byte) []Finding {
+	code = plain(code)
+	whole := bytes.ToLower(code)
+	possible := slices.DeleteFunc(slices.Clone(rules()), func(r rule) bool { return !r.hinted(whole) })
+	if len(possible) == 0 {
+		return nil
+	}
 	var findings []Finding
 	number := 0
-	for line := range bytes.Lines(plain(code)) {
+	for line := range bytes.Lines(code) {
 		number++
 		lower := bytes.ToLower(line)
-		if i := slices.IndexFunc(rules(), func(r rule) bool { return r.matches(line, lower) }); i >= 0 {
-			findings = append(findings, Finding{File: file, Line: number, Kind: rules()[i].kind})
+		if i := slices.IndexFunc(possible, func(r rule) bool { return r.hinted(lower) && r.matches(line) }); i >= 0 {
+			findings = append(findings, Finding{File: file, Line: number, Kind: possible[i].kind})
 		}
 	}
 	return findings
@@ -126,10 +132,11 @@ func plain(code []byte) []byte {
 	return bytes.ReplaceAll(bytes.ReplaceAll(code, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 }
 
-func (r rule) matches(line, lower []byte) bool {
-	if !slices.ContainsFunc(r.hints, func(hint string) bool { return bytes.Contains(lower, []byte(hint)) }) {
-		return false
-	}
+func (r rule) hinted(lower []byte) bool {
+	return slices.ContainsFunc(r.hints, func(hint string) bool { return bytes.Contains(lower, []byte(hint)) })
+}
+
+func (r rule) matches(line []byte) bool {
 	for _, groups := range r.pattern.FindAllSubmatch(line, -1) {
 		groups = slices.DeleteFunc(groups, func(g []byte) bool { return g == nil })
 		if r.secret(string(groups[len(groups)-1])) {

@@ -83,7 +83,7 @@ func matching(files []file, part string) (ids []audit.RunID, err error) {
 }
 
 // window is how far from where its id belongs a run's records are first looked for.
-const window = 48 << 10
+const window = 16 << 10
 
 // lookUp joins a run from near where it belongs, and reads everything only if
 // that leaves it incomplete.
@@ -166,7 +166,7 @@ func (f file) childrenOf(parent Run) (ids []audit.RunID, err error) {
 		from = parent.startOffset
 	}
 	needle := []byte(parent.ID().String())
-	for line, err := range ledger.Forward(io.NewSectionReader(f, from, f.Size-from)) {
+	for line, err := range ledger.Forward(f.from(from)) {
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", f.Path, err)
 		}
@@ -189,7 +189,7 @@ func (f file) search(from, to int64, part string, visit func(record) bool) error
 		return nil
 	}
 	needle := []byte(part)
-	for line, err := range ledger.Forward(io.NewSectionReader(f, from, math.MaxInt64-from)) {
+	for line, err := range ledger.Forward(f.from(from)) {
 		if err != nil {
 			return fmt.Errorf("read %s: %w", f.Path, err)
 		}
@@ -210,6 +210,16 @@ func (f file) search(from, to int64, part string, visit func(record) bool) error
 	}
 	return nil
 }
+
+// from reads the ledger from an offset on.
+func (f file) from(offset int64) io.Reader {
+	return smallReads{io.NewSectionReader(f, offset, math.MaxInt64-offset)}
+}
+
+// smallReads keeps a short search from paying to fill a large buffer.
+type smallReads struct{ io.Reader }
+
+func (r smallReads) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 2*window)]) }
 
 // settle works out what the records imply, once all are joined.
 func (r *Run) settle(folder audit.Folder, files []file) error {
