@@ -26,7 +26,7 @@ func (c *coreFilter) add(l line) bool {
 	l.text = bytes.TrimRight(l.text, " \t")
 	code, isCode := returnCode(l.text)
 	switch {
-	case string(l.text) == endOfDoFile, isCode && code == c.lastCode:
+	case isEndOfDoFile(l.text), isCode && code == c.lastCode:
 		return true
 	case len(l.text) == 0:
 		c.blank = l.number

@@ -84,6 +84,8 @@ type entryReader struct {
 	current   *Entry
 	code      []byte // of the current entry
 	output    *textKeeper
+	unkept    []byte // lines of output not yet given to it
+	hasOutput bool
 	blanks    int // blank lines of output, kept only if more follows
 	matched   bool
 
@@ -104,7 +106,7 @@ func (r *entryReader) add(l line) bool {
 		r.code = appendBounded(r.code, r.statement.code[min(len(r.code), len(r.statement.code)):])
 	case r.inMata && bytes.HasPrefix(l.text, []byte(": ")):
 		r.begin(l.number, l.text[len(": "):])
-	case string(l.text) == endOfDoFile:
+	case isEndOfDoFile(l.text):
 		r.endFile()
 	case isReturnCode && r.ended != nil:
 		r.ended.ReturnCode = &code
@@ -128,22 +130,33 @@ func (r *entryReader) begin(number int, code []byte) {
 	if len(r.callers) > 0 {
 		r.current.DoFile = r.callers[len(r.callers)-1].target
 	}
-	r.output, r.blanks, r.matched = nil, 0, false
+	r.output, r.unkept, r.hasOutput, r.matched = nil, r.unkept[:0], false, false
 }
 
 func (r *entryReader) addOutput(l line) {
 	if r.current == nil {
 		r.begin(l.number, nil)
 	}
+	if r.blanks > 0 && r.hasOutput {
+		r.unkept = append(r.unkept, '\n')
+	}
+	r.unkept = append(append(r.unkept, bytes.TrimRight(l.text, " ")...), '\n')
+	r.blanks, r.hasOutput = 0, true
+	if len(r.unkept) > maxLineBytes {
+		r.keepOutput()
+	}
+}
+
+// keepOutput cleans and bounds the output gathered so far. Most entries are passed over without that cost.
+func (r *entryReader) keepOutput() {
 	if r.output == nil {
 		half := roomFor(r.largest * 3 / 8)
-		r.output, r.blanks = newTextKeeper(half, half, replysize.Cost), 0
+		r.output = newTextKeeper(half, half, replysize.Cost)
 	}
-	if r.blanks > 0 {
-		r.output.addLine(line{})
+	for text := range bytes.Lines(r.unkept) {
+		r.output.addLine(line{text: text[:len(text)-1]})
 	}
-	r.blanks = 0
-	r.output.addLine(line{text: bytes.TrimRight(l.text, " ")})
+	r.unkept = r.unkept[:0]
 }
 
 func (r *entryReader) endFile() {
@@ -163,7 +176,7 @@ func (r *entryReader) finish(followed bool) {
 	}
 	r.current = nil
 	commands := commandsIn(r.code)
-	if r.output == nil && entry.ReturnCode == nil && (len(commands) == 0 || commands[0] == "}") {
+	if !r.hasOutput && entry.ReturnCode == nil && (len(commands) == 0 || commands[0] == "}") {
 		return // a comment, or the end of a block
 	}
 	if entry.ReturnCode == nil && followed && !r.startsFile(entry, commands) {
@@ -178,7 +191,8 @@ func (r *entryReader) finish(followed bool) {
 	typed := strings.TrimSpace(printable(r.code))
 	entry.Command = fit(typed, r.largest/8, replysize.Cost)
 	r.cut = r.cut || entry.Command != typed
-	if r.output != nil {
+	if r.hasOutput {
+		r.keepOutput()
 		ends := r.output.ends()
 		entry.Output, r.cut = ends.String(), r.cut || ends.OmittedBytes > 0
 	}
@@ -192,7 +206,7 @@ func (r *entryReader) startsFile(entry *Entry, commands []string) bool {
 		if s.isProgram {
 			return false
 		}
-		if s.name != "do" || s.silenced || r.output != nil {
+		if s.name != "do" || s.silenced || r.hasOutput {
 			continue
 		}
 		if i > 0 || s.conditional || len(r.callers) == maxNesting {

@@ -9,7 +9,6 @@ import (
 const (
 	prompt       = ". "
 	continuation = "> "
-	endOfDoFile  = "end of do-file"
 
 	// The range of `set linesize`, less the column that some versions keep free.
 	narrowestWrap = 39
@@ -140,5 +139,10 @@ func returnCode(text []byte) (int, bool) {
 func isBlank(text []byte) bool { return len(bytes.TrimLeft(text, " \t")) == 0 }
 
 func isRule(text []byte) bool {
-	return len(text) >= narrowestWrap && len(bytes.TrimLeft(text, "-")) == 0
+	return len(text) >= narrowestWrap && text[0] == '-' && isBlank(bytes.TrimLeft(text, "-"))
+}
+
+func isEndOfDoFile(text []byte) bool {
+	rest, ok := bytes.CutPrefix(text, []byte("end of do-file"))
+	return ok && isBlank(rest)
 }

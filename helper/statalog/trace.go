@@ -60,7 +60,7 @@ func (t *tracer) add(l line) bool {
 	case isReturnCode:
 		message := t.output.takeMessage()
 		t.advance(func(r reading) { t.readReturnCode(r, returned, message) })
-	case string(l.text) == endOfDoFile:
+	case isEndOfDoFile(l.text):
 		message := t.output.takeMessage()
 		t.advance(func(r reading) { t.readEnd(r, message) })
 	case bytes.HasPrefix(l.text, []byte(": ")), t.inBlock && t.readBody(l.text):
