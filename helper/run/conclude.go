@@ -65,10 +65,20 @@ func (p *Plan) Conclude(ending Ending) Result {
 	if err := r.Finish(end, cause); err != nil {
 		cause = err
 	} else {
-		os.RemoveAll(p.workFile())
+		p.removeWork()
 	}
 	result.fill(p, end, cause)
 	return result
+}
+
+// removeWork tries more than once, since a run that starts beside this one may
+// leave a note in the folder just as it is emptied.
+func (p *Plan) removeWork() {
+	for range 5 {
+		if os.RemoveAll(p.workFile()) == nil {
+			return
+		}
+	}
 }
 
 // outcome reads which step ended, and with what return code.
@@ -108,7 +118,7 @@ func (p *Plan) attach(attachment audit.Attachment, data []byte) (path string) {
 	store := p.run.Folder.Attachments(attachment.Format)
 	digest, _, err := store.Put(data)
 	if err != nil {
-		p.note(fmt.Sprintf("The run's %s could not be kept: %v.", attachment.Kind, err))
+		p.lose(fmt.Sprintf("The run's %s could not be kept: %v.", attachment.Kind, err))
 		return ""
 	}
 	attachment.SHA256, attachment.Size = digest, int64(len(data))

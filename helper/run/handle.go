@@ -9,6 +9,7 @@ import (
 
 	"github.com/statamcp/statamcp/audit"
 	"github.com/statamcp/statamcp/audit/debug"
+	"github.com/statamcp/statamcp/audit/durable"
 )
 
 const handleName = "handle.json"
@@ -38,13 +39,20 @@ func (p *Plan) HandOver(owner Owner) error {
 	h.Start.Input, h.Start.SourceReference = nil, ""
 	data, err := json.Marshal(h)
 	if err == nil {
-		err = os.WriteFile(p.workFile(handleName), data, r.Folder.Mode.File)
+		err = durable.WriteWorking(p.workFile(handleName), data, r.Folder.Mode.File)
 	}
 	if err != nil {
 		return Errorf(EvidenceError, "nothing was run: %v. %s", err, checkFolder(r.Folder))
 	}
 	r.trace.End(audit.Started)
 	return nil
+}
+
+// Recall ends a run that was handed over, but that Stata never heard of.
+func (p *Plan) Recall(cause error) {
+	if plan, err := Resume(p.run.Folder, p.run.ID()); err == nil {
+		plan.Conclude(Ending{Cause: cause})
+	}
 }
 
 // Resume claims a run that was handed over. It succeeds once for each run.
@@ -74,10 +82,19 @@ func readHandle(folder audit.Folder, id string) (h handle, err error) {
 // handlesOf returns the open runs of the Statas named, innermost first.
 func handlesOf(folder audit.Folder, statas ...string) (handles []handle) {
 	entries, _ := os.ReadDir(folder.Path(audit.OpenRunDir))
+	parents := map[audit.RunID]audit.RunID{}
 	for _, entry := range slices.Backward(entries) {
 		if h, err := readHandle(folder, entry.Name()); err == nil && slices.Contains(statas, h.Owner.Stata) {
-			handles = append(handles, h)
+			handles, parents[h.Start.RunID] = append(handles, h), h.Start.ParentRunID
 		}
 	}
+	// By depth, because ids follow the clock, which can be set back.
+	depth := func(h handle) (n int) {
+		for id := h.Start.RunID; !id.IsZero() && n <= len(parents); id = parents[id] {
+			n++
+		}
+		return n
+	}
+	slices.SortStableFunc(handles, func(a, b handle) int { return depth(b) - depth(a) })
 	return handles
 }

@@ -49,10 +49,10 @@ func newInstance(installation stata.Installation, answer Answerer) (*instance, e
 	if err == nil {
 		dir = project.Resolve(dir)
 		channel := filepath.Join(dir, "channel")
-		err = errors.Join(
-			os.Mkdir(channel, 0o700),
-			os.WriteFile(filepath.Join(channel, "statamcp.ado"), []byte(ado.Program), 0o600),
-			os.WriteFile(filepath.Join(channel, "open"), nil, 0o600),
+		err = cmp.Or(
+			durable.MkdirWorking(channel, durable.Private),
+			durable.WriteWorking(filepath.Join(channel, "statamcp.ado"), []byte(ado.Program), 0o600),
+			durable.WriteWorking(filepath.Join(channel, "open"), nil, 0o600),
 		)
 		if err == nil {
 			log := batchLog{wrapper: filepath.Join(dir, wrapperName+".do")}
@@ -69,8 +69,11 @@ func (s *instance) requestPath(turn int) string {
 
 // send answers the next turn, which Stata need not have reached.
 func (s *instance) send(reply *exchange.Reply) error {
-	s.turn++
-	return reply.Send(s.requestPath(s.turn), fmt.Sprintf("serve-%d", s.turn))
+	err := reply.Send(s.requestPath(s.turn+1), fmt.Sprintf("serve-%d", s.turn+1))
+	if err == nil { // else Stata goes on waiting for this turn
+		s.turn++
+	}
+	return err
 }
 
 func (s *instance) sendExit() error {
@@ -98,9 +101,14 @@ func (s *instance) run(ctx context.Context, p *Plan, last bool) Ending {
 		cause = s.watch(ctx, last)
 	}
 	ending := Ending{Stata: s.latest, Cause: cause, LogComplete: s.log.finish()}
+	if ending.LogComplete && cause != nil && AsError(cause).Record.Type == StataQuit {
+		ending.Cause = nil // the do-file returned, and it was we who ended Stata
+	}
 	if err := log.seal(p); err != nil {
 		ending.LogComplete, s.keepDir = false, true
-		p.note(fmt.Sprintf("The log could not be written whole: %v. Stata's own is in %s.", err, s.dir))
+		p.lose(fmt.Sprintf("The log could not be written whole: %v. Stata's own is in %s.", err, s.dir))
+	} else if stage, _ := p.outcome(); !ending.LogComplete && stage == "do" && ctx.Err() == nil {
+		p.lose("The log is incomplete, as Stata's own stops short. " + checkTemp())
 	}
 	// Children that were cut off with their Stata end as their parent does.
 	for _, child := range handlesOf(p.run.Folder, s.channel) {
@@ -115,7 +123,7 @@ func (s *instance) begin(p *Plan, reply *exchange.Reply, last bool) error {
 	r := p.run
 	parent, err := json.Marshal(Parent{Root: r.Folder.Root, CodeRoot: p.Job.CodeRoot, RunID: r.ID(), Policy: r.Start.Policy})
 	if err == nil {
-		err = os.WriteFile(filepath.Join(s.channel, parentName), parent, 0o600)
+		err = durable.WriteWorking(filepath.Join(s.channel, parentName), parent, 0o600)
 	}
 	if err == nil {
 		err = s.send(reply)
@@ -134,15 +142,15 @@ func (s *instance) begin(p *Plan, reply *exchange.Reply, last bool) error {
 
 // launch starts Stata. A windowed one can use shell, but has no batch log.
 func (s *instance) launch(windowed bool) error {
-	locals := map[string]string{}
+	locals := map[string]string{"channel": filepath.ToSlash(s.channel)}
 	if windowed {
-		locals["own_log"] = filepath.ToSlash(filepath.Join(s.dir, wrapperName+".log"))
+		locals["own_log"] = wrapperName + ".log"
 	}
-	err := os.WriteFile(s.log.wrapper, ado.Launch.With(locals), 0o600)
+	err := durable.WriteWorking(s.log.wrapper, ado.Launch.With(locals), 0o600)
 	if err == nil {
 		s.process, err = stata.Start(s.installation, stata.Launch{
 			Dir: s.dir, Wrapper: s.log.wrapper, Windowed: windowed,
-			Env: []string{ChannelVariable + "=" + filepath.ToSlash(s.channel)},
+			Env: []string{channelSetting(s.channel)},
 		})
 	}
 	return err
@@ -152,11 +160,20 @@ func (s *instance) launch(windowed bool) error {
 // case returns why it ended.
 func (s *instance) watch(ctx context.Context, last bool) error {
 	// Apart from this loop, which a slow reader of the output can hold up.
-	defer context.AfterFunc(ctx, s.process.Stop)()
+	disarm := context.AfterFunc(ctx, s.process.Stop)
+	defer func() {
+		if !disarm() {
+			s.process.Stop() // waits, since a Stata that is being stopped still looks alive
+		}
+	}()
 	started, flushed := time.Now(), false
 	for {
 		busy := s.log.drain()
-		busy = s.answerNested(ctx) || busy
+		answered, err := s.answerNested(ctx)
+		if busy = busy || answered; err != nil {
+			s.process.Stop() // it would wait for ever
+			return Errorf(EvidenceError, "Stata was stopped, because its call of statamcp could not be answered: %v. %s", err, checkTemp())
+		}
 		if s.latest == nil && !s.readTurn(1) && time.Since(started) > startLimit {
 			s.process.Stop()
 			return Errorf(StataNotStarted, "Stata started but ran nothing for %s. Open it by hand: a licence dialog or your profile.do may be waiting for an answer", startLimit)
@@ -204,7 +221,7 @@ func (s *instance) flush() error {
 	return s.send(&reply)
 }
 
-func (s *instance) answerNested(ctx context.Context) (answered bool) {
+func (s *instance) answerNested(ctx context.Context) (answered bool, err error) {
 	entries, _ := os.ReadDir(s.channel)
 	for _, entry := range entries {
 		if !strings.HasSuffix(entry.Name(), ".request") || strings.HasPrefix(entry.Name(), "serve-") {
@@ -215,12 +232,16 @@ func (s *instance) answerNested(ctx context.Context) (answered bool) {
 			continue
 		}
 		reply := s.answer(ctx, request, Origin{Channel: s.channel})
-		if reply.Send(request.Path, request.Fields["nonce"]) != nil {
-			s.process.Stop() // it would wait for ever
+		if err := reply.Send(request.Path, request.Fields["nonce"]); err != nil {
+			return true, err
 		}
 		answered = true
 	}
-	return answered
+	return answered, nil
+}
+
+func checkTemp() string {
+	return "Check that " + os.TempDir() + " can be written and that its disk has room."
 }
 
 func (s *instance) whyEnded(ctx context.Context) error {
@@ -229,7 +250,7 @@ func (s *instance) whyEnded(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case s.latest == nil && !s.readTurn(1):
-		silent := errors.New(s.installation.String() + " ended before it ran anything: run `statamcp doctor`")
+		silent := errors.New(s.installation.String() + " ended before it ran anything: run `statamcp doctor`. " + checkTemp())
 		return Errorf(StataNotStarted, "%v", cmp.Or(stata.Diagnose(s.process.Output()), stata.Diagnose(string(s.log.head)), silent))
 	case s.process.Crashed():
 		return Errorf(StataDied, "Stata crashed or was killed before the do-file ended; the log shows how far it got")

@@ -50,7 +50,7 @@ func (p *Plan) adoptLog(path string) (string, snapshot.Digest) {
 		err = durable.WriteFile(path, reader, mode.File)
 	}
 	if err != nil {
-		p.note("The log could not be secured: " + err.Error() + ".")
+		p.lose("The log could not be secured: " + err.Error() + ".")
 		return path, snapshot.Digest{}
 	}
 	return path, snapshot.Digest(masked.Sum(nil))

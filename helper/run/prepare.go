@@ -2,9 +2,8 @@ package run
 
 import (
 	"cmp"
-	"errors"
-	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +32,7 @@ type Plan struct {
 	tree     *codetree.Tree
 	verdict  Verdict
 	warnings []audit.Security
+	losses   []string
 }
 
 // Prepare checks and stores a job that Load returned. Whatever it returns, the
@@ -66,6 +66,12 @@ func (r *Run) Prepare(s settings.Settings, job Job, in Setting) (*Plan, error) {
 }
 
 func (p *Plan) note(text string) { p.Notes = append(p.Notes, text) }
+
+// lose notes evidence that could not be kept, which no door passes over in silence.
+func (p *Plan) lose(text string) {
+	p.note(text)
+	p.losses = append(p.losses, text)
+}
 
 func (p *Plan) store() error {
 	folder := p.run.Folder
@@ -178,18 +184,18 @@ func (p *Plan) writeScripts(live bool) error {
 			return err
 		}
 	}
-	// These files are not evidence, so they are not synced.
-	return errors.Join(
-		os.MkdirAll(work, folder.Mode.Dir),
-		os.WriteFile(p.workFile("before.do"), ado.Before.With(before), folder.Mode.File),
-		os.WriteFile(p.workFile("after.do"), ado.After.With(after), folder.Mode.File),
+	return cmp.Or(
+		durable.MkdirWorking(p.workFile(), folder.Mode),
+		durable.WriteWorking(p.workFile("before.do"), ado.Before.With(before), folder.Mode.File),
+		durable.WriteWorking(p.workFile("after.do"), ado.After.With(after), folder.Mode.File),
 	)
 }
 
-// adoNames lists the project's commands that the code calls.
+// adoNames lists the project's commands, those that the code is seen to call first.
 func (p *Plan) adoNames() (names []string) {
-	for _, path := range p.verdict.Report.Reached {
-		if name, rest := dofile.Name(filepath.Base(path)); rest == ".ado" && name != "statamcp" {
+	const most = 4000 // what one macro holds in the smallest edition
+	for _, path := range slices.Concat(p.verdict.Report.Reached, p.tree.CodeFiles()) {
+		if name, rest := dofile.Name(filepath.Base(path)); rest == ".ado" && name != "statamcp" && len(names) < most {
 			names = append(names, name)
 		}
 	}

@@ -27,6 +27,8 @@ type Result struct {
 	NoStop         bool            `json:"nostop,omitempty"`
 	Notes          []string        `json:"notes,omitempty"`
 	Slurm          *slurm.Job      `json:"slurm,omitempty"`
+	// Losses repeats the notes about evidence that could not be kept.
+	Losses []string `json:"-"`
 }
 
 // LogPaths says where a run's logs are.
@@ -74,10 +76,10 @@ func (res *Result) fill(p *Plan, end audit.End, cause error) {
 	if res.LogFilePath.Text != "" && p.Job.LogCopy != "" {
 		res.LogFilePath.Copy = p.logCopyPath()
 	}
-	if complete := p.Artifacts.LogComplete; end.Output.ReturnCode != nil && !*complete {
+	if complete := p.Artifacts.LogComplete; end.Output.ReturnCode != nil && !*complete && p.losses == nil {
 		p.note("The run's log is incomplete: the do-file closed it, or it could not be opened.")
 	}
-	res.Notes = p.Notes
+	res.Notes, res.Losses = p.Notes, p.losses
 	res.Excerpt(OutputLimit)
 }
 

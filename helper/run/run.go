@@ -15,10 +15,10 @@ import (
 	"os/user"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/statamcp/statamcp/audit"
 	"github.com/statamcp/statamcp/audit/debug"
+	"github.com/statamcp/statamcp/audit/ledger"
 	"github.com/statamcp/statamcp/audit/process"
 )
 
@@ -58,10 +58,17 @@ func Begin(folder audit.Folder, start audit.Start) (*Run, error) {
 	if err == nil {
 		err = folder.AppendStart(start)
 	}
+	start.Input = nil // it may hold much code, and a server remembers its runs
+	r := &Run{Folder: folder, Start: start, CreatedFolder: created}
 	if err != nil {
-		return nil, Errorf(EvidenceError, "nothing was run, because the start could not be recorded: %v. %s", err, checkFolder(folder))
+		refusal := Errorf(EvidenceError, "nothing was run, because the start could not be recorded: %v. %s", err, checkFolder(folder))
+		if errors.Is(err, ledger.ErrUnsynced) {
+			_ = r.Finish(audit.End{}, refusal) // readers see that start, and would wonder what ran
+		}
+		return nil, refusal
 	}
-	return &Run{Folder: folder, Start: start, CreatedFolder: created, trace: debug.Start(folder, start.RunID, start.Tool)}, nil
+	r.trace = debug.Start(folder, start.RunID, start.Tool)
+	return r, nil
 }
 
 // ID is the run's id.
@@ -78,7 +85,7 @@ func (r *Run) Finish(end audit.End, cause error) error {
 	}
 	end.Header = audit.Header{RunID: r.ID(), Event: audit.Completed, Tool: r.Start.Tool, Timestamp: audit.Now()}
 	// A clock that was set back must not give a negative duration.
-	end.DurationMS = float64(max(time.Since(r.Start.Timestamp.Time).Microseconds(), 0)) / 1000
+	end.DurationMS = float64(max(end.Timestamp.Sub(r.Start.Timestamp.Time).Microseconds(), 0)) / 1000
 	end.SecurityEventIDs, end.Slurm = r.securityIDs, r.slurm
 	if cause != nil {
 		failure := AsError(cause)
@@ -88,7 +95,7 @@ func (r *Run) Finish(end audit.End, cause error) error {
 	r.trace.Stage("finish")
 	defer r.trace.End(end.Event)
 	if err := r.Folder.AppendEnd(end); err != nil {
-		return Errorf(EvidenceError, "run %s ended as %s, but that could not be recorded: %v. Its files were kept, and it will show as having no outcome. %s",
+		return Errorf(EvidenceError, "run %s ended as %s, but that could not be recorded: %v. Its files were kept, and it may show as having no outcome. %s",
 			r.ID(), end.Event, err, checkFolder(r.Folder))
 	}
 	return nil

@@ -93,7 +93,6 @@ func (rn *Runner) doInSession(ctx context.Context, r *Run, config settings.Setti
 			s.previous, s.state = r.ID(), plan.verdict.Report.State
 		}
 	}
-	// A Stata that is being stopped may still look alive.
 	if s.stata != nil && (!s.stata.alive() || err == nil && ctx.Err() != nil) {
 		rn.end(s, "")
 		plan.note("Stata has ended, so the state of session " + job.Session + " is lost. The next call starts it afresh.")
