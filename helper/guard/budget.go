@@ -25,6 +25,8 @@ const (
 	// maxNesting bounds open blocks in a file, and maxDepth those of all files and calls together.
 	maxNesting, maxDepth = 200, 2000
 	maxFileSize          = 64 << 20
+	// maxPath is the longest working directory that is followed, and maxWorkDirs how many it may be.
+	maxPath, maxWorkDirs = 1024, 8
 	// maxListing bounds the file names read to match paths that are partly unknown.
 	maxListing = 100_000
 )

@@ -45,36 +45,51 @@ type walker struct {
 	// widening counts the enclosing loops whose turns are not followed one by one.
 	widening int
 
-	choices      choices
-	files        map[string]*codeFile
-	ados         map[string][]string
-	defined      []*program
-	programRuns  map[*node]*follows
-	private      map[privateName]*program
-	writtenAdos  map[string]bool
-	mataStrings  map[string]string
-	written      writeSet
-	deletions    []fileUse
-	calls        []fileUse
+	choices choices
+	// inputs are the holes that stand for text from outside the code.
+	inputs map[string]bool
+	// mataStrings are the Mata variables that hold a known string.
+	mataStrings map[string]string
+
+	// files holds the code read so far, by key, and ados the project's ado-files, by name.
+	files map[string]*codeFile
+	ados  map[string][]string
+	// defined lists the programs in order of definition.
+	defined     []*program
+	programRuns map[*node]*follows
+	private     map[privateName]*program
+
+	written     writeSet
+	writtenAdos map[string]bool
+	// perhapsWritten holds the files given to installed commands that may read or write them.
+	perhapsWritten map[string]bool
+	// numberedSources maps the shape of a numbered file that was loaded to one such file.
+	numberedSources  map[string]target
+	deletions, calls []fileUse
+
 	findings     map[findingKey]*evidence
 	findingOrder []findingKey
-	noted        map[any]bool
-	inputs       map[string]bool
+	commands     map[string]bool
 	accessed     map[accessKey]bool
-	// numberedSources maps the shape of a numbered file that was loaded to one such file.
-	numberedSources map[string]target
-	commands        map[string]bool
+	// noted holds whatever else is to be done only once.
+	noted map[any]bool
+}
+
+func newWalker(request Request) *walker {
+	return &walker{
+		State: request.State.clone(), request: request, disk: newDisk(request), limit: baseWork,
+		report: Report{Calls: map[string][]string{}},
+		inputs: map[string]bool{}, mataStrings: map[string]string{},
+		files: map[string]*codeFile{}, ados: adosByName(request.ProjectFiles),
+		programRuns: map[*node]*follows{}, private: map[privateName]*program{},
+		writtenAdos: map[string]bool{}, perhapsWritten: map[string]bool{}, numberedSources: map[string]target{},
+		findings: map[findingKey]*evidence{}, commands: map[string]bool{}, noted: map[any]bool{},
+	}
 }
 
 // Check follows the code that a request would run, and reports what it could do.
 func Check(request Request) Report {
-	w := &walker{
-		State: request.State.clone(), request: request, disk: newDisk(request), limit: baseWork,
-		files: map[string]*codeFile{}, programRuns: map[*node]*follows{}, private: map[privateName]*program{},
-		writtenAdos: map[string]bool{}, inputs: map[string]bool{},
-		numberedSources: map[string]target{}, ados: adosByName(request.ProjectFiles), report: Report{Calls: map[string][]string{}}, mataStrings: map[string]string{},
-		findings: map[findingKey]*evidence{}, noted: map[any]bool{}, commands: map[string]bool{},
-	}
+	w := newWalker(request)
 	workDir := value{w.disk.look(filepath.ToSlash(request.WorkDir)).path}
 	w.workDir.value = workDir
 	entry := w.addFile(request.Entry)

@@ -256,8 +256,8 @@ func (w *walker) unknownName(text, name, args string) {
 	}
 	_, source := dofile.StripPrefixes(w.at.text)
 	_, _, literal := plainName(source)
-	missing := name[strings.Index(name, holeMark):]
-	missing = missing[:min(holeLength, len(missing))]
+	_, missing, _ := strings.Cut(name, holeMark)
+	missing = holeMark + missing[:min(holeLength-len(holeMark), len(missing))]
 	switch {
 	case programs != nil:
 	case source != w.at.text && literal != roleOther && literal < roleShell:

@@ -106,8 +106,9 @@ func (d *disk) look(name string) entry {
 		}
 	}
 	if parent.exists || base == ".." && !isForeign(name) {
+		// Besides links, Windows has junctions, and short names with a tilde.
 		info, err := os.Lstat(found.path)
-		if err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
+		if err == nil && (info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 || strings.Contains(base, "~")) {
 			found.path = filepath.ToSlash(project.Resolve(found.path))
 			info, err = os.Stat(found.path)
 		}

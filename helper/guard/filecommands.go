@@ -121,9 +121,10 @@ func (w *walker) fileCommand(text, name, args string) {
 	case "unzipfile":
 		w.unzip(text, sub, mode)
 	case "unicode":
-		if sub == "translate" || sub == "retranslate" {
+		switch sub {
+		case "translate", "retranslate":
 			w.write(text, strings.ReplaceAll(a.word(1), "*", unknownFrom(text)), "", modify)
-		} else if sub == "convertfile" {
+		case "convertfile":
 			w.write(text, a.word(2), "", mode)
 		}
 	case "mi":
@@ -284,7 +285,11 @@ func (w *walker) anyCommand(text, name, args string) {
 	extensions, writer := usingWriter(name, a.word(0))
 	switch {
 	case usingReader(name) || mode == createOnly && !writer:
-		w.read(a.files[0], ".dta")
+		for _, t := range w.read(a.files[0], ".dta") {
+			if roleOf(name) == roleOther && !usingReader(name) {
+				w.perhapsWritten[t.key()] = true
+			}
+		}
 		return
 	case name == "outreg2" || name == "outreg":
 		// These append by default, and keep a text copy beside the file that was asked for.

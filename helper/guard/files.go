@@ -246,6 +246,10 @@ func (w *walker) isCreated(use fileUse) bool {
 	if w.written.last[key] > use.writesBefore || !use.exists && w.written.last[key] > 0 || w.written.numbered(key) {
 		return true
 	}
+	if w.perhapsWritten[key] {
+		files, _ := w.existing(use.target)
+		return files == nil
+	}
 	if use.certain {
 		return (!use.exists || w.madeByRun(use.path)) && w.written.covers(key)
 	}

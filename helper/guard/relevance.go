@@ -119,8 +119,8 @@ func (r *relevance) classifyBlock(n *node, index int32) {
 // classify files a command as a definition of locals, as harmless, or as relevant in itself.
 func (r *relevance) classify(n *node, index int32) {
 	name, args, role := n.name, "", n.role
-	switch {
-	case role == roleWatched:
+	switch role {
+	case roleWatched:
 		prefixes, command := dofile.StripPrefixes(n.text)
 		name, args, role = plainName(command)
 		for _, prefix := range prefixes {
@@ -128,7 +128,7 @@ func (r *relevance) classify(n *node, index int32) {
 				role = roleOther
 			}
 		}
-	case role == roleAssign || role == roleLocals:
+	case roleAssign, roleLocals:
 		_, args, _ = plainName(n.text)
 	}
 	switch {

@@ -147,20 +147,26 @@ func (w *walker) changeDir(args string) {
 	if args = dofile.Unquote(args); args == "" {
 		args = "~"
 	}
-	var dirs value
+	var missing, dirs value
 	for _, t := range w.targets(args+"/", "") {
-		if !t.certain || t.isDir || w.made[t.key()] {
+		switch {
+		case t.certain && !t.isDir && !w.made[t.key()]:
+			if !w.captured && missing == nil && len(t.path) <= maxPath {
+				missing = value{t.path}
+			}
+		case len(t.path) > maxPath:
+			dirs = dirs.union(value{unknownFrom(args)})
+		default:
 			dirs = dirs.union(value{t.path})
-			continue
 		}
-		// The command fails here, and under capture or nostop the code goes on where it was.
-		if !w.captured {
-			dirs = dirs.union(value{t.path})
-		}
-		dirs = dirs.union(w.workDir.value[len(w.workDir.value)-1:])
 	}
-	if dirs != nil {
-		w.set(&w.workDir, dirs)
-		w.set(&w.lastCd, value{"after cd " + args})
+	// Where the command fails, the code goes on in the old folder under capture or nostop.
+	if dirs == nil {
+		dirs = w.workDir.value
 	}
+	if dirs = missing.union(dirs); len(dirs) > maxWorkDirs {
+		dirs = append(dirs[:1:1], dirs[len(dirs)-maxWorkDirs+1:]...)
+	}
+	w.set(&w.workDir, dirs)
+	w.set(&w.lastCd, value{"after cd " + args})
 }
