@@ -34,7 +34,7 @@ func (e *Error) Error() string {
 	if more := len(e.Findings) - shown; more > 0 {
 		fmt.Fprintf(&text, "  and %d more\n", more)
 	}
-	text.WriteString("Choose runs without it. If it is no secret, or has been revoked, add --allow-credentials")
+	text.WriteString("Choose runs without it. If it is no secret, or has been revoked, add --allow-credentials (in Stata, allowcredentials)")
 	return text.String()
 }
 

@@ -34,6 +34,9 @@ func (r Run) Summary() Summary {
 	s := Summary{RunID: r.ID().String(), Started: r.Time().UTC(), Tool: r.Start.Tool, Interface: r.Start.Interface, Who: r.Who(),
 		File: r.File, Status: r.State, Outcome: r.Outcome(), ReturnCode: r.ReturnCode(), NoStop: r.Start.NoStop,
 		ParentRunID: r.Start.ParentRunID.String(), Session: r.Start.Session}
+	if !r.IsDo() && (r.File == r.Start.Tool || r.File == audit.InlineSource) {
+		s.File = r.subject()
+	}
 	if r.End != nil {
 		s.DurationMS = new(r.End.DurationMS)
 	}
@@ -43,6 +46,16 @@ func (r Run) Summary() Summary {
 		}
 	}
 	return s
+}
+
+// subject is what a call that was given no file was about.
+func (r Run) subject() string {
+	for _, argument := range []string{"package", "cmd", "run_id"} {
+		if text, _ := r.Start.Input[argument].(string); text != "" {
+			return text
+		}
+	}
+	return r.Start.Tool
 }
 
 // Details is all that a reader is told of one run. It never holds code.

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/audit/ledger"
 )
 
 // The names of the ledgers that belong to no tool.
@@ -149,7 +150,8 @@ func identify(l Ledger, text []byte) (rec record, ok bool) {
 	rest, own := bytes.CutPrefix(text, []byte(ownPrefix))
 	id, rest, _ := bytes.Cut(rest, []byte(`"`))
 	started := bytes.HasPrefix(rest, []byte(`,"event":"started"`))
-	own = own && (l.Name == MetadataName || bytes.HasPrefix(rest, []byte(`,"event":"`))) && bytes.HasSuffix(text, []byte(`"}`))
+	_, whole := ledger.Previous(text)
+	own = own && whole && (l.Name == MetadataName || bytes.HasPrefix(rest, []byte(`,"event":"`)))
 	if !own || rec.run.UnmarshalText(id) != nil {
 		var head struct {
 			RunID audit.RunID  `json:"run_id"`

@@ -258,7 +258,9 @@ func (r *Run) decode(rec record, into any, version *int) bool {
 // name sets File, against the root that the project had at the time.
 func (r *Run) name(folder audit.Folder) {
 	file, root := r.Start.SourceReference, slashed(folder.Root)
-	if r.Metadata != nil {
+	if entry := r.Artifacts().Entry; entry != "" {
+		file = entry // which for a replay names the file in the project, not its scratch copy
+	} else if r.Metadata != nil {
 		file, root = r.Metadata.OriginalPath, cmp.Or(RecordedRoot(r.Metadata.SnapshotPath), root)
 	} else if i := slices.IndexFunc(r.Security, func(s audit.Security) bool { return s.SourcePath != "" }); i >= 0 {
 		file = r.Security[i].SourcePath

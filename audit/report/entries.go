@@ -76,7 +76,7 @@ func (b *builder) entries(runs []query.Run) []*entry {
 	entries := make([]*entry, len(runs))
 	for i, run := range runs {
 		e := &entry{Details: run.Recorded()}
-		entries[i] = e
+		entries[i], e.WorkingDir = e, "" // the page does not show it
 		if !run.Snapshot().IsZero() {
 			e.SHA256 = run.Snapshot().String()
 			b.addCode(e, run, before[i])

@@ -25,7 +25,9 @@ type Manifest struct {
 }
 
 // ShowsData reports whether an attachment is shared only on request, as logs are.
-func ShowsData(a audit.Attachment) bool { return a.Kind != audit.AttachedState }
+func ShowsData(a audit.Attachment) bool {
+	return a.Kind != audit.AttachedState && a.Kind != audit.AttachedFiles
+}
 
 // length is how many bytes of a ledger the manifest covers.
 func (m *Manifest) length(ledgerPath string) int64 {

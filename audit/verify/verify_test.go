@@ -292,7 +292,7 @@ func TestSealSurvivesBeingPassedAround(t *testing.T) {
 			t.Errorf("%s: %v\n%s", name, err, got)
 		}
 	}
-	for _, broken := range []string{"", "hello", text[:len(text)-8], text[strings.Index(text, "\n"):]} {
+	for _, broken := range []string{"", "hello", text[:len(text)-8], text[strings.Index(text, "\n")+1:]} {
 		if _, err := verify.ReadSeal(strings.NewReader(broken)); err == nil {
 			t.Errorf("accepted %q", broken)
 		}

@@ -43,7 +43,7 @@ func verifyPeak(b *testing.B, e *audittest.Evidence) (peak float64) {
 	}
 }
 
-// BenchmarkRatioLedgers compares the readers with jq. The million runs take 2.5 GB
+// BenchmarkRatioLedgers compares the readers with jq. The million runs take 2 GB
 // of disk, and are made only if STATAMCP_BENCH_MILLION is set.
 func BenchmarkRatioLedgers(b *testing.B) {
 	for _, runs := range []int{10_000, 100_000, 1_000_000} {

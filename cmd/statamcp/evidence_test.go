@@ -78,6 +78,17 @@ func TestEvidenceAnswersWhatTheAgentDid(t *testing.T) {
 	}
 }
 
+func TestEvidenceOfAReplayNamesTheProjectsFile(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "code/main.do", "display 1\n")
+	p.Expect(0, "init")
+	first := p.JSON("do", "code/main.do").Text("run_id")
+	p.Run("replay", first)
+	p.JSON("show").Want(t, "replay_of", first, "file", "code/main.do")
+	p.JSON("diff", first, "last").Want(t, "changes.0", nil, "not_compared", nil)
+	p.JSON("archive", "last").Want(t, "verify.ok", true, "verify.runs", 1)
+}
+
 func TestEvidenceCommandsOverwriteNothing(t *testing.T) {
 	t.Parallel()
 	p := testkit.NewProject(t, "main.do", "display 1\n", "paper.html", "mine", "paper.zip", "mine")
@@ -142,7 +153,7 @@ func TestEvidenceSealShowsACut(t *testing.T) {
 func TestEvidenceCSVHoldsNoFormula(t *testing.T) {
 	t.Parallel()
 	p, e := testkit.NewProject(t), audittest.New(t, "p")
-	cells := map[string]string{"=1+1": "'=1+1", " @x": "' @x", "\t-2": "' -2", "a;+b": "a;'+b", "a\r\n=b": "a  =b", `é,"x"-1`: `é,"x"-1`}
+	cells := map[string]string{"=1+1": "'=1+1", "  @x": "'  @x", "\t-2": "' -2", "a;+b": "a;'+b", "a\r\n=b": "a  =b", `é,"x"-1`: `é,"x"-1`}
 	for name := range cells {
 		e.Add(audittest.Run{Client: name})
 	}
@@ -234,6 +245,8 @@ func TestEvidenceForAgents(t *testing.T) {
 	p.Expect(0, "do", "--nostop", "other.do")
 	agent := p.Serve()
 	agent.Call("audit_history", nil).Want(t, "runs.0.outcome", "completed, errors not checked", "runs.1.return_code", 601, "runs.2", nil)
+	agent.Call("help", testkit.Object{"cmd": "regress"})
+	testkit.Contains(t, p.Expect(0, "history", "--all", "--door", "mcp").Stdout, "help regress", "audit_history")
 	agent.Call("audit_history", testkit.Object{"file": p.Path("main.do"), "limit": 1}).Want(t, "runs.0.run_id", id, "more", nil)
 	testkit.Contains(t, agent.Call("audit_history", testkit.Object{"run_id": id}).Whole(), "patient4711 not found", "patient-4711", "stata-mcp-log")
 	if reply := agent.Call("audit_history", testkit.Object{"run_id": "nothing"}); !reply.Raw.IsError {

@@ -98,10 +98,7 @@ func (in *invocation) runLimit(usual int) (int, error) {
 func runTable(page *view.Page, runs []query.Summary) {
 	var rows [][]any
 	for _, s := range runs {
-		file := s.File
-		if s.Tool != audit.ToolDo && s.Tool != file {
-			file = s.Tool + " " + file
-		}
+		file := callText(s)
 		if s.ParentRunID != "" {
 			file = "> " + file
 		}
@@ -109,6 +106,13 @@ func runTable(page *view.Page, runs []query.Summary) {
 			shortened(s.Who.String(), 32), shortened(file, 60), outcomeSpan(s), durationText(s.DurationMS)})
 	}
 	page.Table([]string{"run", "started", "by", "file", "outcome", "took"}, rows)
+}
+
+func callText(s query.Summary) string {
+	if s.Tool == audit.ToolDo || s.Tool == s.File {
+		return s.File
+	}
+	return s.Tool + " " + s.File
 }
 
 // shortened keeps both ends, so that one long cell does not push the others away.

@@ -87,11 +87,10 @@ func (s factSheet) stored(label string, f query.StoredFile, more ...any) {
 
 func (s factSheet) call(d query.Details) {
 	s.line("run", d.RunID)
-	if d.Tool != audit.ToolDo {
-		s.line("tool", d.Tool)
-	}
-	if d.File != d.Tool {
+	if d.Tool == audit.ToolDo {
 		s.line("file", view.Strong.Of(d.File))
+	} else {
+		s.line("call", view.Strong.Of(callText(d.Summary)))
 	}
 	s.line("arguments", d.Arguments)
 	s.line("outcome", outcomeSpan(d.Summary))
