@@ -45,7 +45,7 @@ type instance struct {
 }
 
 func newInstance(installation stata.Installation, answer Answerer) (*instance, error) {
-	dir, err := os.MkdirTemp("", "statamcp-")
+	dir, err := os.MkdirTemp("", instancePrefix)
 	if err == nil {
 		dir = project.Resolve(dir)
 		channel := filepath.Join(dir, "channel")
@@ -84,6 +84,7 @@ func (s *instance) sendExit() error {
 
 // run has Stata run the plan, and with last also quit after it.
 func (s *instance) run(ctx context.Context, p *Plan, last bool) Ending {
+	os.Remove(s.idleMark())
 	var reply exchange.Reply
 	if err := p.Instruct(&reply, false); err != nil {
 		return Ending{Cause: err}

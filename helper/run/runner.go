@@ -17,6 +17,7 @@ type Runner struct {
 
 	mutex    sync.Mutex
 	sessions map[string]*session
+	swept    sync.Once
 }
 
 // NewRunner returns a runner of at most maxStata processes; further calls queue.

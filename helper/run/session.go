@@ -100,6 +100,7 @@ func (rn *Runner) doInSession(ctx context.Context, r *Run, config settings.Setti
 	result := plan.Conclude(ending)
 	if s.stata != nil {
 		result.Graphs = s.unseen(result.Graphs)
+		s.stata.markIdle()
 		rn.watchIdle(s, job.Session, time.Duration(config.SessionIdleMinutes*float64(time.Minute)))
 	}
 	return result
@@ -112,6 +113,7 @@ func (rn *Runner) prepareInSession(ctx context.Context, s *session, r *Run, conf
 		}
 		return r.Prepare(config, job, Setting{State: s.state})
 	}
+	rn.swept.Do(sweep)
 	if err := acquire(ctx, rn.licences); err != nil {
 		return &Plan{run: r}, err
 	}
