@@ -3,7 +3,7 @@ BUILD := CGO_ENABLED=0 go build -tags urfave_cli_no_docs -trimpath -ldflags='-s 
 # The race detector needs a C compiler, which a machine with only Go may lack.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build demo test lint bench stress dist test-windows test-slurm test-clients
+.PHONY: build demo test lint bench stress fuzz dist test-windows test-slurm test-clients
 
 build:
 	$(BUILD) -o bin/ ./cmd/statamcp ./cmd/stata-standin
@@ -22,6 +22,12 @@ lint:
 
 bench:
 	go test -p 1 -timeout 2h -run '^$$' -bench '^BenchmarkRatio' -benchtime 1x ./...
+
+stress:
+	.ci/stress
+
+fuzz:
+	.ci/fuzz
 
 dist:
 	go run ./cmd/statamcp-dist
