@@ -13,6 +13,8 @@ type Provenance struct {
 	Outputs []DataFile `json:"outputs,omitempty"`
 	// FilesOmitted counts the inputs and outputs that only the AttachedFiles attachment lists.
 	FilesOmitted int `json:"files_omitted,omitempty"`
+	// FilesNotChecked counts the files, neither named nor new, whose dates were not looked at.
+	FilesNotChecked int `json:"files_not_checked,omitempty"`
 
 	// Temporary lists the files that the code writes and reads, and that were gone at the end.
 	Temporary      []DataFile `json:"temporary,omitempty"`

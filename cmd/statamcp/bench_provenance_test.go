@@ -68,8 +68,7 @@ func BenchmarkRatioCodeTree(b *testing.B) {
 
 // BenchmarkRatioProvenance measures what 10 GB of unchanged inputs and 20,000 other files add to a run.
 func BenchmarkRatioProvenance(b *testing.B) {
-	const code = "forvalues i = 1/10 {\nfile open in using raw/wave`i'.txt, read text\nfile close in\n}\n"
-	p, bare := testkit.NewProject(b, "main.do", code+writes("out.txt", "(1)")), testkit.NewProject(b, "main.do", code+writes("out.txt", "(1)"))
+	p, bare := testkit.NewProject(b), testkit.NewProject(b)
 	for i := 1; i <= 10; i++ {
 		name := fmt.Sprintf("raw/wave%d.txt", i)
 		bare.Write(name, "")
@@ -79,6 +78,14 @@ func BenchmarkRatioProvenance(b *testing.B) {
 	for i := range 20_000 {
 		p.Write(fmt.Sprintf("scans/site%d/form_%d.csv", i%200, i), "")
 	}
-	compareWithShell(b, p, bare, `exec find . -name .statamcp -prune -o -print`)
-	p.LastEvent().Want(b, "artifacts.inputs.9.size_bytes", 1e9, "artifacts.inputs.9.not_hashed", nil)
+	const reads = "forvalues i = 1/10 {\nfile open in using raw/wave`i'.txt, read text\nfile close in\n}\n"
+	// A command that the guard cannot follow may write anywhere, so every file's date must be looked at.
+	for name, last := range map[string]string{"named": "", "community": "capture community_command\n"} {
+		b.Run(name, func(b *testing.B) {
+			p.Write("main.do", reads+writes("out.txt", "(1)")+last)
+			bare.Write("main.do", p.Read("main.do"))
+			compareWithShell(b, p, bare, `exec find . -name .statamcp -prune -o -print`)
+			p.LastEvent().Want(b, "artifacts.inputs.9.size_bytes", 1e9, "artifacts.inputs.9.not_hashed", nil)
+		})
+	}
 }

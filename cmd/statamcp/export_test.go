@@ -105,3 +105,11 @@ func TestExport_StopsOnACredential(t *testing.T) {
 	}
 	p.Expect(0, "export", "last", "deposit", "--allow-credentials")
 }
+
+func TestExport_SaysWhenAnInputCameFromAnotherRun(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "clean.do", threeRows+"save clean\n", "table.do", "use clean\n")
+	p.Expect(0, "do", "clean.do")
+	p.Expect(0, "do", "table.do")
+	testkit.Contains(t, p.Expect(0, "export", "last").Stdout, "clean.dta was made by another run")
+}

@@ -341,3 +341,44 @@ func TestProvenance_CommandsWorkInStata(t *testing.T) {
 	p.Expect(0, "do", "main.do")
 	p.LastEvent().Want(t, "artifacts.code_tree_sha256", p.Events()[1].Text("artifacts.code_tree_sha256"))
 }
+
+func TestProvenance_InALargeProjectNoWriteOfTheCodeIsMissed(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "named.do", writes("scans/7.txt", "(1)"), "unnamed.do", "quietwriter\n")
+	for i := range 2100 {
+		p.Write(fmt.Sprintf("scans/%d.txt", i), "")
+	}
+	p.Write(filepath.Join(p.Home, "ado", "quietwriter.ado"), "program quietwriter\n"+writes("scans/8.txt", "(1)")+writes("scans/new.txt", "(1)")+"end\n")
+	p.Env = append(p.Env, "S_ADO="+filepath.Join(p.Home, "ado"))
+	p.Expect(0, "do", "named.do")
+	wantFields(t, fields(p.LastEvent(), "artifacts.outputs", "path", "created"), "scans/7.txt=")
+	p.Write("scans/late.do", "")
+	p.Expect(0, "do", "unnamed.do")
+	wantFields(t, fields(p.LastEvent(), "artifacts.outputs", "path", "created"), "scans/8.txt=", "scans/new.txt=true")
+	wantFields(t, fields(storedTree(p), "files", "path"), "named.do", "scans/late.do", "unnamed.do")
+}
+
+func TestProvenance_AFileThatIsSavedOverKeepsItsEarlierSources(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "make.do", threeRows+"save panel, replace\n", "extend.do", "use panel\nreplace x = x + 1\nsave panel, replace\n")
+	for _, file := range []string{"make.do", "extend.do", "extend.do"} {
+		p.Expect(0, "do", file)
+		touchCode(p, "extend.do")
+	}
+	p.Expect(0, "do", "extend.do")
+	wantFields(t, standing(p))
+	touchCode(p, "make.do")
+	wantFields(t, fields(p.JSON("status"), "run_again", "file"), "make.do", "extend.do")
+	wantFields(t, fields(p.JSON("why", "panel.dta"), "origins", "file"), "extend.do", "extend.do", "extend.do", "make.do")
+}
+
+func TestProvenance_AnOutputThatTheCodeNoLongerWritesNeedsNoRun(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "main.do", writes("old.txt", "(1)"))
+	p.Expect(0, "do", "main.do")
+	p.Write("main.do", writes("new.txt", "(1)"))
+	p.Expect(0, "do", "main.do")
+	p.JSON("status").Want(t, "outputs.0.state", "stale", "outputs.0.reasons.0.kind", "not_written_again", "run_again", []string{})
+	p.Must(os.Remove(p.Path("old.txt")))
+	wantFields(t, standing(p))
+}

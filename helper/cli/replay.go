@@ -124,6 +124,7 @@ func showReplay(page *view.Page, result replay.Result) {
 		page.Line(view.Warn.Of("Deviation: " + deviation))
 	}
 	for _, replayed := range result.Runs {
+		run.ShowWarnings(page, replayed.RunID, replayed.Findings)
 		page.Line(replayed.Summary())
 	}
 	var rows [][]any

@@ -17,7 +17,6 @@ import (
 	"github.com/statamcp/statamcp/audit/query"
 	"github.com/statamcp/statamcp/helper/codetree"
 	"github.com/statamcp/statamcp/helper/filestate"
-	"github.com/statamcp/statamcp/helper/project"
 	"github.com/statamcp/statamcp/helper/restore"
 	"github.com/statamcp/statamcp/snapshot"
 )
@@ -25,9 +24,9 @@ import (
 // The names that a package adds to the project's own.
 const (
 	readmeName = "README.md"
-	sumsName   = "SHA256SUMS"
+	sumsName   = filestate.PackageSums
 	// asRun holds the log and the outputs, apart from where a rerun writes them.
-	asRun = "as-run"
+	asRun = filestate.PackageResults
 )
 
 // Request says what to export, and where.
@@ -212,9 +211,6 @@ func (d *draft) write() error {
 	if !target.New {
 		target.Close()
 		return fmt.Errorf("nothing was exported, because %s already holds files: name a new folder", d.Dir)
-	}
-	if project.Within(d.Request.Folder.Root, d.Dir) {
-		d.items[filestate.CopyMarker] = item{}
 	}
 	d.Files = slices.Sorted(maps.Keys(d.items))
 	err = d.fill(target)

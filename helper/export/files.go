@@ -20,6 +20,7 @@ type listed struct {
 	Place    string
 	Programs []audit.Location
 	IsData   bool
+	isLog    bool
 	Provided bool
 	// Note says why it is not provided, where that is not by choice.
 	Note string
@@ -36,9 +37,14 @@ func (d *draft) addFiles() error {
 		commands := commandNames{call: call, files: map[string][]dofile.Command{}}
 		for _, file := range call.Record.Outputs {
 			outputs[file.Path] = &listed{DataFile: file, Programs: d.locate(i, file.By), IsData: !isExhibit(file, commands)}
+			outputs[file.Path].isLog = isLog(file, commands)
 		}
 	}
+	madeByRun := provenance.MadeByRun(d.Request.Folder)
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		if outputs[name] == nil && madeByRun(codetree.Path(d.Request.Folder.Root, name)) {
+			d.warn("%s was made by another run, so the package does not start from the source data. Export a run of the main do-file.", name)
+		}
 		d.inputs = append(d.inputs, inputs[name])
 	}
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
@@ -86,7 +92,7 @@ func (d *draft) addFile(file *listed, isOutput bool) {
 		return
 	}
 	file.Provided = true
-	d.items[place] = item{source: codetree.Path(root, file.Path), digest: present.SHA256, isLog: isOutput && isLog(file.Path)}
+	d.items[place] = item{source: codetree.Path(root, file.Path), digest: present.SHA256, isLog: file.isLog}
 }
 
 // locate renames the locations in one call's code to their places in the package.
@@ -104,7 +110,10 @@ func (d *draft) locate(call int, locations []audit.Location) (placed []audit.Loc
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }
 
-func isLog(name string) bool { return extension(name) == ".log" || extension(name) == ".smcl" }
+func isLog(file audit.DataFile, commands commandNames) bool {
+	return extension(file.Path) == ".log" || extension(file.Path) == ".smcl" ||
+		extension(file.Path) == ".txt" && len(file.By) > 0 && commands.at(file.By[0]) == "log"
+}
 
 // isExhibit reports whether an output is surely a table, figure or log. Anything
 // else counts as data, also a .gph file, which holds the points that it plots.

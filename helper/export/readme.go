@@ -38,8 +38,12 @@ func (d *draft) review() {
 			d.warn("The run started outside the project; %s starts at the top of the package.", d.Main)
 		}
 		for _, name := range append([]string{record.Entry}, record.Reached...) {
-			if place, _ := restore.Place(name); restore.Outside(name) {
+			place, _ := restore.Place(name)
+			if restore.Outside(name) {
 				d.warn("%s lay outside the project. Check the path by which the code calls it.", place)
+			}
+			if name != record.Entry && !bytes.Equal(call.Files[place], d.items[place].data) {
+				d.warn("%s was edited during the session. The package has its last version.", place)
 			}
 		}
 		for _, name := range record.ChangedDuringRun {

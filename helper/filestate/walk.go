@@ -13,9 +13,13 @@ import (
 // MaxEntries bounds the files and folders that one walk looks at.
 const MaxEntries = 500_000
 
-// CopyMarker is a file that marks a folder as a copy of the project's code.
-// A walk that starts above such a folder leaves it out.
-const CopyMarker = ".statamcp-copy"
+// A walk leaves out the copies of the project's code that lie below its root. A
+// restored copy holds CopyMarker, and a replication package PackageSums and PackageResults.
+const (
+	CopyMarker     = ".statamcp-copy"
+	PackageSums    = "SHA256SUMS"
+	PackageResults = "as-run"
+)
 
 // Listing holds the names below a root, without hidden and dependency folders.
 // Links to folders are not followed, so they cannot loop.
@@ -106,6 +110,9 @@ func (f *Folder) read(path string, entries *atomic.Int64) {
 	}
 	if err != io.EOF { //nolint:errorlint // ReadDir does not wrap it
 		f.Unreadable, f.stamp = true, 0
+	}
+	if f.Path != "." && slices.Contains(f.Folders, PackageResults) && slices.Contains(f.Files, PackageSums) {
+		f.Files, f.Folders = nil, nil
 	}
 }
 

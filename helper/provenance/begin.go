@@ -60,6 +60,8 @@ type notes struct {
 	Unresolved []audit.Location
 	Commands   []string
 	Named      map[string]*namedFile
+	// AllWritesNamed reports that the guard could follow all of the code, and name each file that it writes.
+	AllWritesNamed bool
 }
 
 // namedFile is a file whose whole path the code gives.
@@ -78,6 +80,9 @@ func Begin(run Run) (Before, error) {
 	n := notes{Root: run.Root, Tree: run.Tree, Commands: run.Report.Commands}
 	n.addCode(run)
 	n.addData(run)
+	report := run.Report
+	n.AllWritesNamed = len(report.Commands)+len(report.Unresolved)+len(report.Findings) == 0 && !report.NeedsShell &&
+		!slices.ContainsFunc(report.Writes, func(write guard.Access) bool { return !write.Certain })
 	n.hashInputs(Hasher{Folder: run.Folder, Root: run.Root, Remember: true})
 
 	if err := before.write(listingFile, run.Scan.Listing().Encode()); err != nil {

@@ -3,12 +3,9 @@ package provenance
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/statamcp/statamcp/audit"
 	"github.com/statamcp/statamcp/helper/codetree"
@@ -38,7 +35,7 @@ func (b Before) Finish(adoDirs []string, artifacts *audit.Artifacts) {
 	artifacts.Reached = capped(&f.Record, f.Reached, "code files reached")
 	artifacts.Unresolved = capped(&f.Record, f.Unresolved, "unresolved calls")
 	attach(b.Folder, f.Record, artifacts)
-	refreshIndex(b.Folder)
+	refreshIndex(b.Folder, indexStep)
 }
 
 type finisher struct {
@@ -52,91 +49,6 @@ type finisher struct {
 
 func (f *finisher) gap(format string, args ...any) {
 	f.Record.Gaps = append(f.Record.Gaps, fmt.Sprintf(format, args...))
-}
-
-func (f *finisher) findChanges(b Before) {
-	f.written = map[string]bool{}
-	if earlier := filestate.LoadListing(b.path(listingFile)); earlier.Cut {
-		f.gap("the project is too large or too wide to search, so only the outputs that the code names are listed")
-	} else {
-		f.search(b, earlier)
-	}
-	for name, file := range f.Named {
-		if len(file.WrittenBy) == 0 {
-			continue
-		}
-		// The state from the start is exact, whatever the clocks say.
-		delete(f.written, f.onDisk(name))
-		state, err := filestate.Of(codetree.Path(f.Root, name))
-		if err == nil && state.Regular && (file.Before == nil || *file.Before != state) {
-			f.written[f.onDisk(name)] = file.Before == nil
-		}
-	}
-}
-
-// search finds the files of the project that are new, or dated within the run.
-func (f *finisher) search(b Before, earlier filestate.Listing) {
-	listing := filestate.Walk(f.Root, earlier)
-	end := int64(1<<63 - 1)
-	if b.write(listingFile, nil) == nil {
-		if clock, err := filestate.Of(b.path(listingFile)); err == nil {
-			end = max(clock.Modified, f.Start) + int64(filestate.CoarseTick)
-		}
-	}
-	var mutex sync.Mutex
-	listing.States(f.Root, func(folder, name string, state filestate.State) {
-		// The upper bound and Changed keep out files that are dated in the future.
-		if state.Regular && f.Start < state.Modified && state.Modified <= end && f.Start < state.Changed {
-			mutex.Lock()
-			defer mutex.Unlock()
-			f.written[path.Join(folder, name)] = false
-		}
-	})
-	for _, name := range listing.Added(earlier) {
-		f.written[name] = true
-	}
-	known := earlier.ByPath()
-	for _, folder := range listing.Folders {
-		if known[folder.Path] == nil {
-			f.Record.CreatedFolders = append(f.Record.CreatedFolders, folder.Path)
-		}
-	}
-	if listing.Cut {
-		f.gap("the project grew past %d files, so some outputs may be missing", filestate.MaxEntries)
-	}
-	if runtime.GOOS != "linux" {
-		f.spelling = spellings(f.Root, slices.Collect(maps.Keys(f.Named)), listing)
-	}
-}
-
-// spellings finds the listed files that the code names in another letter case.
-func spellings(root string, names []string, listing filestate.Listing) map[string]string {
-	named := map[string][]string{}
-	for _, name := range names {
-		named[strings.ToLower(name)] = append(named[strings.ToLower(name)], name)
-	}
-	spelling := map[string]string{}
-	for listed := range listing.Names {
-		for _, name := range named[strings.ToLower(listed)] {
-			if name != listed && sameFile(codetree.Path(root, name), codetree.Path(root, listed)) {
-				spelling[name] = listed
-			}
-		}
-	}
-	return spelling
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
-func (f *finisher) onDisk(name string) string {
-	if listed, differs := f.spelling[name]; differs {
-		return listed
-	}
-	return name
 }
 
 // changedCode lists the code files that were edited, removed or added.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 
@@ -32,6 +33,7 @@ type codeVersion struct {
 }
 
 func openHistory(folder audit.Folder) (*history, error) {
+	refreshIndex(folder, math.MaxInt64)
 	x, err := loadIndex(folder)
 	if err != nil {
 		return nil, err
@@ -57,7 +59,7 @@ func (h *history) fail(err error) {
 // search offers the lines before an offset, from the last, until one is taken.
 func (h *history) search(before int64, take func(line []byte, end int64) bool) {
 	for line, err := range ledger.Backward(h.events, before) {
-		if h.fail(err); err != nil || take(line.Text, line.Offset+int64(len(line.Text))+1) {
+		if h.fail(err); err != nil || !line.Unterminated && take(line.Text, line.Offset+int64(len(line.Text))+1) {
 			return
 		}
 	}

@@ -25,7 +25,7 @@ import (
 // ledger, and then by at most indexStep, so that no run pays much for it.
 const (
 	indexLag  = 512 << 10
-	indexStep = 32 << 20
+	indexStep = 4 << 20
 	markSize  = 256
 )
 
@@ -34,6 +34,8 @@ const (
 type index struct {
 	mark  mark
 	files map[string]lastWrite
+	// byBase groups the names by their last part, in lower case. It is made on first use.
+	byBase map[string][]string
 }
 
 // mark is how far the ledger has been read, with the digest of the bytes before that place.
@@ -98,7 +100,8 @@ func loadIndex(folder audit.Folder) (*index, error) {
 	return x, x.advance(folder, events, math.MaxInt64)
 }
 
-func refreshIndex(folder audit.Folder) {
+// refreshIndex saves an index that has read up to step more bytes, if the saved one lags.
+func refreshIndex(folder audit.Folder, step int64) {
 	events, err := os.Open(folder.ToolLedger(audit.ToolDo))
 	if err != nil {
 		return
@@ -109,7 +112,7 @@ func refreshIndex(folder audit.Folder) {
 		return
 	}
 	x := load()
-	if x.advance(folder, events, indexStep) != nil {
+	if x.advance(folder, events, step) != nil {
 		return
 	}
 	var out bytes.Buffer
@@ -189,8 +192,15 @@ func (x *index) find(folder audit.Folder, path string) (string, bool) {
 		return folder.Name(resolved), true
 	}
 	// The code may have reached it through a link, or in another letter case.
-	for other := range x.files {
-		if strings.EqualFold(filepath.Base(other), filepath.Base(path)) && sameFile(codetree.Path(folder.Root, other), path) {
+	if x.byBase == nil {
+		x.byBase = map[string][]string{}
+		for other := range x.files {
+			base := strings.ToLower(filepath.Base(other))
+			x.byBase[base] = append(x.byBase[base], other)
+		}
+	}
+	for _, other := range x.byBase[strings.ToLower(filepath.Base(path))] {
+		if sameFile(codetree.Path(folder.Root, other), path) {
 			return other, true
 		}
 	}
@@ -198,7 +208,8 @@ func (x *index) find(folder audit.Folder, path string) (string, bool) {
 }
 
 // MadeByRun returns a test of whether the file at an absolute path was created
-// by a recorded run, and is as the last run left it. The ledger is read on first use.
+// by a recorded run, and is as the last run left it. The ledger is read on
+// first use. The test is for one goroutine.
 func MadeByRun(folder audit.Folder) func(path string) bool {
 	load := sync.OnceValues(func() (*index, error) { return loadIndex(folder) })
 	return func(path string) bool {

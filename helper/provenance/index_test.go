@@ -56,7 +56,7 @@ func TestIndex_AgreesWithTheLedgerWhateverBecomesOfEither(t *testing.T) {
 	events, first := folder.ToolLedger(audit.ToolDo), ledgerOf(t, "a")
 	want("with no ledger")
 	write(events, first)
-	refreshIndex(folder)
+	refreshIndex(folder, indexStep)
 	saved, err := os.ReadFile(indexPath(folder))
 	if err != nil {
 		t.Fatal(err)

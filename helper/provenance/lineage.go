@@ -19,8 +19,8 @@ type lineage struct {
 	end    int64
 	record *audit.Artifacts
 
-	code    map[string]snapshot.Digest
-	outputs map[string]*audit.DataFile
+	code            map[string]snapshot.Digest
+	inputs, outputs map[string]*audit.DataFile
 	// order lists the code files as they first ran.
 	order   []string
 	place   map[string]int
@@ -29,8 +29,9 @@ type lineage struct {
 	reads, passed map[string][]*audit.DataFile
 	touchesData   map[string]bool
 
-	traits map[string]traits
-	known  map[string]*sources
+	traits   map[string]traits
+	definers map[string][]string
+	known    map[string]*sources
 }
 
 // sources is what one output rests on.
@@ -47,9 +48,9 @@ type sources struct {
 func newLineage(folder audit.Folder, event audit.End, end int64) (*lineage, error) {
 	l := &lineage{
 		folder: folder, event: event, end: end, record: event.Artifacts,
-		code: map[string]snapshot.Digest{}, outputs: map[string]*audit.DataFile{}, place: map[string]int{},
+		code: map[string]snapshot.Digest{}, inputs: map[string]*audit.DataFile{}, outputs: map[string]*audit.DataFile{}, place: map[string]int{},
 		callers: map[string][]string{}, reads: map[string][]*audit.DataFile{}, passed: map[string][]*audit.DataFile{},
-		touchesData: map[string]bool{}, traits: map[string]traits{}, known: map[string]*sources{},
+		touchesData: map[string]bool{}, traits: map[string]traits{}, definers: map[string][]string{}, known: map[string]*sources{},
 	}
 	tree, err := folder.Tree(l.record.CodeTreeSHA256)
 	for _, file := range tree.Files {
@@ -90,7 +91,9 @@ func (l *lineage) indexData() {
 		}
 	}
 	for i := range l.record.Inputs {
-		note(l.reads, &l.record.Inputs[i], l.record.Inputs[i].By)
+		input := &l.record.Inputs[i]
+		l.inputs[input.Path] = input
+		note(l.reads, input, input.By)
 	}
 	for i := range l.record.Outputs {
 		output := &l.record.Outputs[i]
@@ -123,6 +126,11 @@ func (l *lineage) sourcesOf(output *audit.DataFile) *sources {
 		l.known[key] = s
 	}
 	return l.known[key]
+}
+
+// sibling reports whether data is an output of the very code that p describes.
+func (p part) sibling(data *audit.DataFile) bool {
+	return p.run.outputs[data.Path] == data && p.run.sourcesOf(data) == p.sources
 }
 
 func (s *sources) first(role, file string) bool {
@@ -221,27 +229,37 @@ func (l *lineage) addFile(s *sources, file string) {
 			l.addUnresolved(s, read)
 		}
 	}
-	needs := l.traitsOf(file).needs
-	for _, other := range l.order[:l.place[file]] {
-		for name := range l.traitsOf(other).defines {
-			if needs[name] && !s.code[other] {
-				l.addDefiner(s, other, file)
-			}
-		}
-	}
-}
-
-// addDefiner adds the file that defined a name. If it also calls the user of
-// that name, the other files that it calls have no part in this.
-func (l *lineage) addDefiner(s *sources, definer, user string) {
-	if !l.calls(definer, user, map[string]bool{}) {
+	for _, definer := range l.definersOf(file) {
 		l.addStep(s, definer)
 	}
 }
 
-func (l *lineage) calls(caller, file string, seen map[string]bool) bool {
-	seen[file] = true
-	return slices.ContainsFunc(l.callers[file], func(c string) bool { return c == caller || !seen[c] && l.calls(caller, c, seen) })
+// definersOf returns the earlier files that define a name which file uses.
+// Its callers are left out: they count anyway, without the rest that they call.
+func (l *lineage) definersOf(file string) []string {
+	if _, known := l.definers[file]; !known {
+		l.definers[file] = nil
+		needs, above := l.traitsOf(file).needs, map[string]bool{}
+		l.markCallers(file, above)
+		for _, other := range l.order[:l.place[file]] {
+			for name := range l.traitsOf(other).defines {
+				if needs[name] && !above[other] {
+					l.definers[file] = append(l.definers[file], other)
+					break
+				}
+			}
+		}
+	}
+	return l.definers[file]
+}
+
+func (l *lineage) markCallers(file string, above map[string]bool) {
+	for _, caller := range l.callers[file] {
+		if !above[caller] {
+			above[caller] = true
+			l.markCallers(caller, above)
+		}
+	}
 }
 
 func (l *lineage) addUnresolved(s *sources, read audit.UnresolvedData) {

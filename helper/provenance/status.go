@@ -21,19 +21,23 @@ const (
 	StateCurrent State = "current"
 )
 
+// maxReasons bounds the reasons that one run gives an output.
+const maxReasons = 20
+
 // Reason is one cause of a State.
 type Reason struct {
 	Kind string `json:"kind"`
 	Path string `json:"path,omitempty"`
 }
 
-// The kinds of Reason. The first five make an output stale.
+// The kinds of Reason. The first six make an output stale.
 const (
 	codeChanged    = "code_changed"
 	codeMissing    = "code_missing"
 	inputChanged   = "input_changed"
 	inputMissing   = "input_missing"
 	inputStale     = "input_stale"
+	earlierStale   = "earlier_version_stale"
 	inputUnknown   = "input_unknown"
 	inputUnsure    = "input_unsure"
 	outputEdited   = "output_edited"
@@ -41,10 +45,11 @@ const (
 	writerUnsure   = "writer_uncertain"
 	dataInMemory   = "data_in_memory"
 	runNotComplete = "run_not_completed"
+	notRewritten   = "not_written_again"
 )
 
 func (r Reason) makesStale() bool {
-	return slices.Contains([]string{codeChanged, codeMissing, inputChanged, inputMissing, inputStale}, r.Kind)
+	return slices.Contains([]string{codeChanged, codeMissing, inputChanged, inputMissing, inputStale, earlierStale}, r.Kind)
 }
 
 func (r Reason) String() string {
@@ -55,6 +60,10 @@ func (r Reason) String() string {
 		return r.Path + " is gone"
 	case inputStale:
 		return r.Path + " is stale"
+	case earlierStale:
+		return "the version that it was made from is stale"
+	case notRewritten:
+		return "the last run of " + r.Path + " did not write it"
 	case inputUnknown:
 		return fmt.Sprintf("it reads %s, which cannot be checked", r.Path)
 	case inputUnsure:
@@ -123,12 +132,28 @@ func Check(folder audit.Folder, all bool) (Status, error) {
 	}
 	j := newJudge(h)
 	status := Status{Outputs: []Output{}, RunAgain: []Rerun{}}
+	var stale []*lineage
+	latest := map[Rerun]int64{}
+	for _, name := range names {
+		if run := j.writer(name); run != nil && run.event.Event == audit.Completed {
+			latest[run.command()] = max(latest[run.command()], run.end)
+		}
+	}
 	for _, name := range names {
 		run := j.writer(name)
 		if run == nil {
 			continue
 		}
 		output := j.output(run, name)
+		// Running it once more would not bring back or refresh what its last run passed over.
+		switch passedOver := latest[run.command()] > run.end; {
+		case passedOver && output.State == StateMissing:
+			continue
+		case passedOver && output.State == StateStale:
+			output.Reasons = append([]Reason{{notRewritten, run.record.Entry}}, output.Reasons...)
+		case output.State == StateStale:
+			stale = append(stale, run)
+		}
 		if status.Recorded++; output.State == StateCurrent {
 			status.Current++
 		}
@@ -136,154 +161,8 @@ func Check(folder audit.Folder, all bool) (Status, error) {
 			status.Outputs = append(status.Outputs, output)
 		}
 	}
-	for _, output := range status.Outputs {
-		if output.State == StateStale {
-			j.plan(h.runs[output.RunID], &status.RunAgain)
-		}
+	for _, run := range stale {
+		j.plan(run, &status.RunAgain)
 	}
 	return status, h.err
-}
-
-// judge decides the standing of outputs, each once.
-type judge struct {
-	*history
-	outputs map[*audit.DataFile]*Output
-	reasons map[*sources][]Reason
-	// after gives, for a run, those that must be run again before it.
-	after   map[*lineage][]*lineage
-	planned map[*lineage]bool
-}
-
-func newJudge(h *history) *judge {
-	return &judge{h, map[*audit.DataFile]*Output{}, map[*sources][]Reason{}, map[*lineage][]*lineage{}, map[*lineage]bool{}}
-}
-
-// writer is lastWriter, without the files that changed during a run by another hand,
-// such as a manuscript: the code does not name them, and they have changed again.
-func (j *judge) writer(name string) *lineage {
-	run := j.lastWriter(name)
-	if run == nil || len(run.outputs[name].By) == 0 && !Compare(*run.outputs[name], j.now(name)).Same() {
-		return nil
-	}
-	return run
-}
-
-func (j *judge) output(run *lineage, name string) Output {
-	file := run.outputs[name]
-	if known := j.outputs[file]; known != nil {
-		return *known
-	}
-	// Entered before its reasons are known, so that a cycle of files ends here.
-	j.outputs[file] = &Output{State: StateCurrent}
-	output := Output{Path: name, RunID: run.event.RunID, State: StateCurrent}
-	parts := j.partsOf(run, file)
-	for _, part := range parts {
-		output.Reasons = append(output.Reasons, j.reasonsOf(part, run)...)
-	}
-	// Code that reads back what it wrote does not make a file its own input.
-	output.Reasons = slices.DeleteFunc(output.Reasons, func(r Reason) bool { return r.Path == name })
-	if first := parts[len(parts)-1]; first.memory && first.run.event.Stata != nil && first.run.event.Stata.DataInMemory {
-		output.Reasons = append(output.Reasons, Reason{Kind: dataInMemory})
-	}
-	if run.event.Event != audit.Completed {
-		output.Reasons = append(output.Reasons, Reason{Kind: runNotComplete})
-	}
-	if file.Basis == audit.BasisUncertain {
-		output.Reasons = append(output.Reasons, Reason{Kind: writerUnsure})
-	}
-	likeness := Compare(*file, j.now(name))
-	switch likeness {
-	case Different:
-		output.Reasons = append(output.Reasons, Reason{Kind: outputEdited})
-	case Unknown:
-		output.Reasons = append(output.Reasons, Reason{Kind: outputUnknown})
-	}
-	switch {
-	case likeness == Missing:
-		output.State = StateMissing
-	case output.stale():
-		output.State = StateStale
-	case likeness == Different:
-		output.State = StateEdited
-	case len(output.Reasons) > 0:
-		output.State = StateUnsure
-	}
-	j.outputs[file] = &output
-	return output
-}
-
-func (o Output) stale() bool { return slices.ContainsFunc(o.Reasons, Reason.makesStale) }
-
-func (j *judge) reasonsOf(p part, of *lineage) []Reason {
-	if known, done := j.reasons[p.sources]; done {
-		return known
-	}
-	var reasons []Reason
-	for _, name := range p.run.order {
-		if !p.code[name] {
-			continue
-		}
-		switch j.compareCode(name, p.run.code[name]) {
-		case Different:
-			reasons = append(reasons, Reason{codeChanged, name})
-		case Missing:
-			reasons = append(reasons, Reason{codeMissing, name})
-		}
-	}
-	for _, data := range p.sortedData() {
-		if kind := j.inputReason(p.run, data, of); kind != "" {
-			reasons = append(reasons, Reason{kind, data.Path})
-		}
-	}
-	for _, read := range p.run.record.UnresolvedData {
-		if reason := (Reason{inputUnknown, read.Pattern}); p.unresolved[read] && !slices.Contains(reasons, reason) {
-			reasons = append(reasons, reason)
-		}
-	}
-	j.reasons[p.sources] = reasons
-	return reasons
-}
-
-func (j *judge) inputReason(run *lineage, data *audit.DataFile, of *lineage) string {
-	// A file that the run saved over should now be as the run left it.
-	if saved := run.outputs[data.Path]; saved != nil {
-		data = saved
-	}
-	likeness := Compare(*data, j.now(data.Path))
-	var made Output
-	writer := j.writer(data.Path)
-	if writer != nil {
-		if made = j.output(writer, data.Path); made.stale() && writer != of {
-			j.after[of] = append(j.after[of], writer)
-		}
-	}
-	switch {
-	case likeness == Different, likeness == Missing && writer != nil && Compare(*data, *writer.outputs[data.Path]) == Different:
-		return inputChanged
-	case made.stale():
-		return inputStale
-	case likeness == Missing && writer == nil:
-		return inputMissing
-	case likeness == Unknown:
-		return inputUnknown
-	case made.State == StateUnsure:
-		return inputUnsure
-	}
-	return ""
-}
-
-func (j *judge) plan(run *lineage, plan *[]Rerun) {
-	if j.planned[run] {
-		return
-	}
-	j.planned[run] = true
-	for _, earlier := range j.after[run] {
-		j.plan(earlier, plan)
-	}
-	rerun := Rerun{File: run.record.Entry, Arguments: run.event.Arguments, WorkingDir: run.record.StartDir, RunID: run.event.RunID}
-	if !slices.ContainsFunc(*plan, func(r Rerun) bool {
-		return r.File != audit.InlineSource && r.File == rerun.File && r.Arguments == rerun.Arguments && r.WorkingDir == rerun.WorkingDir
-	}) {
-		*plan = append(*plan, rerun)
-	}
 }

@@ -146,7 +146,7 @@ func (h *history) trace(why *Explanation, run *lineage, name string) {
 				input := Source{Path: data.Path, SHA256: data.SHA256, Now: Compare(*data, h.now(data.Path))}
 				if writer != nil {
 					input.RunID = writer.event.RunID
-					if next := (made{writer, data.Path}); !queued[next] {
+					if next := (made{writer, data.Path}); !queued[next] && !p.sibling(data) {
 						queue, queued[next] = append(queue, next), true
 					}
 				}

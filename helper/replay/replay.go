@@ -161,7 +161,7 @@ func (r *Replay) Do(ctx context.Context, runner *run.Runner) (result Result, err
 	if err != nil {
 		return result, err
 	}
-	defer func() { result.Folder = s.close(len(result.Runs) > 0 && !result.Reproduced) }()
+	defer func() { result.Folder = s.close(err == nil && !result.Reproduced) }()
 	defer runner.Close()
 
 	var state *guard.State

@@ -134,7 +134,8 @@ func load(folder audit.Folder, run query.Run, objects objects) (call Call, err e
 	if run.Snapshot().IsZero() {
 		return call, fmt.Errorf("it stored none, being a %s call that ended as %s: `statamcp history` lists the do-file runs", run.Start.Tool, run.State)
 	}
-	if m, a := run.Metadata, call.Record; m != nil && !a.SnapshotSHA256.IsZero() && (m.SHA256 != a.SnapshotSHA256 || m.CodeTreeSHA256 != a.CodeTreeSHA256) {
+	differ := func(a, b snapshot.Digest) bool { return a != b && !a.IsZero() && !b.IsZero() }
+	if m := run.Metadata; m != nil && (differ(m.SHA256, call.Record.SnapshotSHA256) || differ(m.CodeTreeSHA256, call.Record.CodeTreeSHA256)) {
 		return call, errors.New("its records name different code: run `statamcp verify`")
 	}
 	if call.Record.Provenance, err = provenance.Load(folder, call.Record); err != nil {
