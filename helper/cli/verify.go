@@ -139,7 +139,11 @@ func verdictLine(r verify.Result) []view.Span {
 	}
 	line := []view.Span{view.Good.Of("Verified"), view.Plain.Of(" " + checked + ".")}
 	if !r.OK {
-		line = []view.Span{view.Bad.Of("FAILED"), view.Plain.Of(" with " + countOf(r.Errors, "error") + ". Checked " + checked + ".")}
+		why := " the strict check"
+		if r.Errors > 0 {
+			why = " with " + countOf(r.Errors, "error")
+		}
+		line = []view.Span{view.Bad.Of("FAILED"), view.Plain.Of(why + ". Checked " + checked + ".")}
 	}
 	if r.Running > 0 {
 		line = append(line, view.Plain.Of(fmt.Sprintf(" Still running: %d.", r.Running)))
