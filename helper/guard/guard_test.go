@@ -291,7 +291,12 @@ func TestCheck_AppliesTheRequestsFolders(t *testing.T) {
 func TestCheck_FollowsLinks(t *testing.T) {
 	f := newFixture(t)
 	for link, target := range map[string]string{"away": "../outside", "data/link.dta": "../raw/survey.dta"} {
-		if err := os.Symlink(filepath.FromSlash(target), f.path(link)); err != nil {
+		err := os.Symlink(filepath.FromSlash(target), f.path(link))
+		if err == nil {
+			// Wine reports success without making the link.
+			_, err = os.Readlink(f.path(link))
+		}
+		if err != nil {
 			t.Skip(err)
 		}
 	}
