@@ -7,6 +7,7 @@ import (
 	"github.com/statamcp/statamcp/audit"
 	"github.com/statamcp/statamcp/helper/dataset"
 	"github.com/statamcp/statamcp/helper/dataset/fetch"
+	"github.com/statamcp/statamcp/helper/replysize"
 	"github.com/statamcp/statamcp/helper/run"
 )
 
@@ -36,7 +37,7 @@ func getDataInfo(ctx context.Context, c *call, in dataInput) (dataset.Result, er
 	const envelope = 1000
 	options := dataset.Options{
 		Vars: in.Vars, Head: in.Head, Encoding: in.Encoding, Sheet: in.Sheet, Decimal: in.Decimal,
-		NamesOnly: c.restricted, Limit: dataset.Limit{Bytes: MaxReply - envelope, WithTextCopy: true},
+		NamesOnly: c.restricted, Limit: dataset.Limit{Bytes: replysize.Limit - envelope, WithTextCopy: true},
 	}
 	var result *dataset.Result
 	var err error

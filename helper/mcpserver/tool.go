@@ -13,13 +13,11 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/helper/replysize"
 	"github.com/statamcp/statamcp/helper/run"
 	"github.com/statamcp/statamcp/helper/settings"
 	"github.com/statamcp/statamcp/snapshot"
 )
-
-// MaxReply bounds a whole reply, images aside: clients refuse much more.
-const MaxReply = 40_000
 
 // about describes a tool to clients.
 type about struct {
@@ -133,7 +131,7 @@ func (t tool) definition() mcp.Tool {
 }
 
 // structured returns value as structured content, with the text copy that
-// clients without it read. It fails past MaxReply; see fits.
+// clients without it read. It fails past replysize.Limit; see fits.
 func structured(value any) (*mcp.CallToolResult, error) {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
@@ -143,13 +141,13 @@ func structured(value any) (*mcp.CallToolResult, error) {
 	}
 	result := mcp.NewToolResultStructured(value, string(bytes.TrimSpace(text.Bytes())))
 	const envelope = 500
-	if encoded, err := json.Marshal(result); err != nil || len(encoded) > MaxReply-envelope {
-		return nil, fmt.Errorf("the answer is longer than %d bytes: ask for less of it", MaxReply)
+	if encoded, err := json.Marshal(result); err != nil || len(encoded) > replysize.Limit-envelope {
+		return nil, fmt.Errorf("the answer is longer than %d bytes: ask for less of it", replysize.Limit)
 	}
 	return result, nil
 }
 
-// fits reports whether value, escaped and doubled as it is sent, is within MaxReply.
+// fits reports whether value, escaped and doubled as it is sent, is within replysize.Limit.
 func fits(value any) bool {
 	_, err := structured(value)
 	return err == nil
