@@ -1,13 +1,16 @@
-// The do-file that a launched Stata starts on. The helper sets the local
-// own_log above this text.
+// The do-file that a launched Stata starts on. The helper sets these locals
+// above this text: channel, and own_log where Stata keeps no batch log.
 
 set more off
 if `"`macval(own_log)'"' != "" {
-	quietly log using `"`macval(own_log)'"', text name(statamcp_launch)
+	// log is an ado and would expand a dollar sign in a folder's name.
+	quietly cd `"`macval(channel)'/.."'
+	quietly log using `own_log', text name(statamcp_launch)
 }
 // First on the adopath, so that the ado and the helper are of one version.
-local channel : environment STATAMCP_CHANNEL
-global S_ADO `"`"`macval(channel)'"';$S_ADO"'
+local adopath : copy global S_ADO
+global S_ADO `"`"`macval(channel)'"';`macval(adopath)'"'
 capture program drop statamcp
+capture return clear
 capture noisily statamcp _serve
 exit, clear STATA

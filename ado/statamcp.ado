@@ -55,6 +55,10 @@ program statamcp
 			local reply `"`macval(request)'.reply"'
 			if "`caller_id'" != "serve" {
 				capture erase `"`macval(reply)'"'
+				// An earlier call in this same second had the same nonce.
+				if `step' == 1 {
+					confirm new file `"`macval(reply)'"'
+				}
 			}
 
 			quietly file open `handle' using `"`macval(request)'"', write text replace
@@ -72,23 +76,23 @@ program statamcp
 			file write `handle' "end" _n
 			file close `handle'
 
-			if `"`macval(channel)'"' != "" {
-				local pause 1
-				while !fileexists(`"`macval(reply)'"') & fileexists(`"`macval(channel)'/open"') {
-					sleep `pause'
-					local pause = min(`pause' + 1, 25)
-				}
-			}
-			else if `"`macval(shell_line)'"' != "" {
+			if `"`macval(shell_line)'"' != "" {
 				local user_shell : copy global S_SHELL
 				global S_SHELL
 				quietly shell `macval(shell_line)'
 				global S_SHELL : copy local user_shell
 			}
 
+			// On Windows a file that has just appeared can be locked for a moment.
 			local action
 			local answered
+			local tries 1
 			capture file open `handle' using `"`macval(reply)'"', read text
+			while _rc & cond(`"`macval(channel)'"' != "", fileexists(`"`macval(channel)'/open"'), fileexists(`"`macval(reply)'"') & `tries' < 200) {
+				sleep `=min(`tries', 25)'
+				local tries = `tries' + 1
+				capture file open `handle' using `"`macval(reply)'"', read text
+			}
 			if !_rc {
 				file read `handle' answered
 				file read `handle' key

@@ -340,7 +340,7 @@ func TestAdoSelftest(t *testing.T) {
 	}
 }
 
-func TestAdoSelftestReportsFailuresWithoutNames(t *testing.T) {
+func TestSelftestReportsFailuresWithoutNames(t *testing.T) {
 	t.Parallel()
 	account, err := user.Current()
 	if err != nil {
