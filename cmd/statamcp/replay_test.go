@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/statamcp/statamcp/audit/query"
+	"github.com/statamcp/statamcp/helper/replay"
 	"github.com/statamcp/statamcp/helper/testkit"
 )
 
@@ -141,11 +143,12 @@ func TestReplay_StopsWhereTheCodeMayLeaveItsCopy(t *testing.T) {
 		code, message string
 		forced        int
 	}{
-		"a parent folder": {writes("../up.txt", "(1)"), "writes to", 3},
-		"a deletion":      {"capture erase \"ROOT/gone.txt\"\n", "writes to", 3},
-		"changed code":    {"do \"ROOT/step.do\"\n", "is not the recorded code", 3},
-		"a program":       {"shell exit\n", "starts another program", 0},
-		"an unknown path": {"local name = substr(\"a.txt\", 1, _N + 5)\n" + writes("`name'", "(1)"), "not known beforehand", 0},
+		"a parent folder":     {writes("../up.txt", "(1)"), "writes to", 3},
+		"a deletion":          {"capture erase \"ROOT/gone.txt\"\n", "writes to", 3},
+		"changed code":        {"do \"ROOT/step.do\"\n", "is not the recorded code", 3},
+		"a community command": {"capture exhibit, into(\"ROOT/t.tex\")\n", "not all that the code writes is known", 0},
+		"a program":           {"shell exit\n", "starts another program", 0},
+		"an unknown path":     {"local name = substr(\"a.txt\", 1, _N + 5)\n" + writes("`name'", "(1)"), "not known beforehand", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -232,8 +235,20 @@ func TestReplay_NeedsARedactedArgumentAgain(t *testing.T) {
 	t.Parallel()
 	p := testkit.NewProject(t, "main.do", "args first second\nassert substr(\"`second'\", -1, 1) == \"2\"\n"+writes("out.txt", "\"`first'\""))
 	p.Expect(0, "do", "main.do", "two words", "password=hunter2")
-	testkit.Contains(t, p.Expect(1, "replay", "last").Stderr, "password=[REDACTED]", "Give them in full")
+	testkit.Contains(t, p.Expect(2, "replay", "last").Stderr, "password=[REDACTED]", "Give them in full")
 	p.JSON("replay", "last", "two words", "password=hunter2").Want(t, "reproduced", true, "deviations.0", "the arguments were given anew")
+
+	// A terminal's prompt, which a test has no terminal to answer.
+	first, err := query.Find(p.Folder(), p.Events()[0].Text("run_id"))
+	p.Must(err)
+	var asked string
+	prepared, err := replay.Prepare(replay.Request{Folder: p.Folder(), Run: first, Ask: func(question string) (string, error) {
+		asked = question
+		return "hunter2", nil
+	}})
+	if testkit.Contains(t, asked, "password="); err != nil || prepared == nil {
+		t.Errorf("the answer was not taken: %v", err)
+	}
 	testkit.Lacks(t, p.Read(".statamcp/audit/stata_do.jsonl"), "hunter2")
 }
 

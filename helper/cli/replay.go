@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/helper/bridge"
 	"github.com/statamcp/statamcp/helper/provenance"
 	"github.com/statamcp/statamcp/helper/replay"
 	"github.com/statamcp/statamcp/helper/run"
@@ -65,6 +66,8 @@ func (in *invocation) replayRequest() (request replay.Request, err error) {
 	}
 	if in.page.Stata {
 		request.Start.Interface, request.Start.Terminal = audit.InterfaceStata, nil
+		// The ado's prompt takes only a yes, and what is typed at it goes into any open log.
+		request.Ask = func(string) (string, error) { return "", bridge.ErrNobodyToAsk }
 	}
 	if from := in.flags.String("from"); from != "" {
 		request.From = in.path(from)

@@ -24,7 +24,9 @@ func workbook(t *testing.T, year int, parts ...string) string {
 		if err != nil {
 			t.Fatal(err)
 		}
-		w.Write([]byte(text))
+		if _, err := w.Write([]byte(text)); err != nil {
+			t.Fatal(err)
+		}
 	}
 	archive.Close()
 	return out.String()

@@ -49,7 +49,7 @@ func writeLog(w io.Writer, file io.Reader, root string) error {
 	var line []byte
 	flush := func() {
 		if !isIncidental(line) {
-			out.Write(append(withoutStamps(line, root), '\n'))
+			_, _ = out.Write(append(withoutStamps(line, root), '\n')) // Flush reports any error
 		}
 	}
 	// A log that the code leaves open goes on past the mark that ends its run.
@@ -69,8 +69,7 @@ func writeLog(w io.Writer, file io.Reader, root string) error {
 		line = append(line[:0], next...)
 	}
 	flush()
-	out.Flush()
-	return lines.Err()
+	return cmp.Or(lines.Err(), out.Flush())
 }
 
 func isEndMark(line []byte) bool {

@@ -82,7 +82,7 @@ func (s scrubber) log(to io.Writer, from io.Reader) error {
 		if scrubbed := s.text(whole); scrubbed != whole {
 			line = scrubbed
 		}
-		out.WriteString(line)
+		_, _ = out.WriteString(line) // Flush reports any error
 		wrapped.Reset()
 	}
 	lines := bufio.NewReader(from)

@@ -111,10 +111,13 @@ func (h *history) writerOf(file audit.DataFile, before int64) (found *lineage) {
 	if last.End <= before && Compare(last.File, file).Same() {
 		return h.lastWriter(file.Path)
 	}
-	quoted, _ := json.Marshal(file.Path)
+	// A long record has its digests in an attachment.
+	clues := [][]byte{[]byte(file.SHA256.String()), []byte(`"files_omitted"`)}
+	if !file.Content.IsZero() {
+		clues[0] = []byte(file.Content.String())
+	}
 	h.search(min(before, last.End), func(line []byte, end int64) bool {
-		// Writers differ in which characters they escape.
-		if !bytes.Contains(line, quoted) && !bytes.Contains(line, []byte(file.Path)) && !bytes.Contains(line, []byte(`"files_omitted"`)) {
+		if !bytes.Contains(line, clues[0]) && !bytes.Contains(line, clues[1]) {
 			return false
 		}
 		event, ok := decodeWriter(h.folder, line)

@@ -53,15 +53,10 @@ func (e Escape) String() string {
 	return fmt.Sprintf("%s line %d %s", e.File, e.Line, e.What)
 }
 
-// opaqueRules are the guard's rules for commands whose writes it cannot follow.
-var opaqueRules = map[string]string{
-	"start-program":      "starts another program",
-	"foreign-code":       "runs Python, Java or a plugin",
-	"package-change":     "installs or removes a package",
-	"run-remote":         "runs code from a URL",
-	"run-generated":      "runs code that the run writes",
-	"unresolved-command": "runs a command that is not known beforehand",
-	"too-complex":        "is too complex to check",
+// followed reports the guard's rules for commands whose paths it lists, and that
+// are judged by those. Any other rule that blocks marks code that could write anywhere.
+func followed(rule string) bool {
+	return slices.Contains([]string{"delete-file", "overwrite-protected", "overwrite-loaded", "write-outside", "run-outside"}, rule)
 }
 
 // examine reads a call's code where it now lies. If it stays in the copy, its
@@ -76,7 +71,7 @@ func (s *scratch) examine(c *call, job run.Job, state *guard.State) (*guard.Stat
 			return nil, err
 		}
 		report := verdict.Report
-		stop := &EscapeError{slices.Concat(s.outsideWrites(report), s.outsideCode(c, report, tree), s.unseenWrites(c, report))}
+		stop := &EscapeError{slices.Compact(slices.Concat(s.outsideWrites(report), s.outsideCode(c, report, tree), s.unseenWrites(c, job, report, tree)))}
 		if len(stop.Escapes) > 0 && (!s.Force || stop.Certain()) {
 			return nil, stop
 		}
@@ -133,16 +128,17 @@ func (s *scratch) outsideCode(c *call, report guard.Report, tree *codetree.Tree)
 	return escapes
 }
 
-func (s *scratch) unseenWrites(c *call, report guard.Report) (escapes []Escape) {
+func (s *scratch) unseenWrites(c *call, job run.Job, report guard.Report, tree *codetree.Tree) (escapes []Escape) {
 	for _, finding := range report.Findings {
-		if what, opaque := opaqueRules[finding.RuleID]; opaque {
+		if finding.Blocking && !followed(finding.RuleID) {
+			what := strings.TrimSuffix(strings.TrimPrefix(finding.Message, "The command "), ".")
 			escapes = append(escapes, Escape{s.at(finding.File, finding.Line), what, false})
 		}
 	}
 	// Commands that the guard does not know write where the code's paths and folder point.
 	unnamed := slices.ContainsFunc(c.Record.Outputs, func(output audit.DataFile) bool { return len(output.By) == 0 })
 	absolute := len(report.AbsolutePaths) > 0
-	if (unnamed || len(report.Commands) > 0) && s.pointsOutside(report) || unnamed && absolute && s.From == "" {
+	if (unnamed || len(report.Commands) > 0) && (s.pointsOutside(report) || s.spellsProject(job, report, tree)) || unnamed && absolute && s.From == "" {
 		at := audit.Location{File: c.Entry}
 		if absolute {
 			at = s.at(report.AbsolutePaths[0].File, report.AbsolutePaths[0].Line)
@@ -150,6 +146,21 @@ func (s *scratch) unseenWrites(c *call, report guard.Report) (escapes []Escape) 
 		escapes = append(escapes, Escape{at, "leads out of the copy, and not all that the code writes is known", false})
 	}
 	return escapes
+}
+
+// spellsProject reports that the project's own path stands in the code or its arguments.
+func (s *scratch) spellsProject(job run.Job, report guard.Report, tree *codetree.Tree) bool {
+	plain := func(text string) string { return strings.ToLower(strings.ReplaceAll(text, `\`, "/")) }
+	spells := func(code []byte) bool {
+		return strings.Contains(strings.ReplaceAll(plain(string(code)), plain(s.dir), ""), plain(s.Folder.Root))
+	}
+	if spells(job.Code) || spells([]byte(job.Arguments)) {
+		return true
+	}
+	return slices.ContainsFunc(report.Reached, func(file string) bool {
+		code, _ := tree.Read(file)
+		return spells(code)
+	})
 }
 
 // pointsOutside reports that the code, in its copy, still reaches into the project itself.

@@ -123,7 +123,8 @@ func (r *Replay) settleArguments(c *call) error {
 		key := pieces[i][strings.LastIndexAny(pieces[i], ` "`)+1:]
 		value, err := r.Ask(fmt.Sprintf("The value of %s%s was not recorded. Type it:", key, audit.Redacted))
 		if err != nil {
-			return fmt.Errorf("the arguments of run %s were recorded as %s. Give them in full after the run's id (%w)", c.Run.ID().Short(), c.arguments, err)
+			return run.Errorf(run.InvalidArguments, "the arguments of run %s were recorded as %s. Give them in full after the run's id, or replay in a terminal to be asked",
+				c.Run.ID().Short(), c.arguments)
 		}
 		pieces[i] += value
 	}
