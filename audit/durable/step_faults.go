@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 )
@@ -21,6 +23,7 @@ var counting sync.Mutex
 //	7+      the seventh and all after it fail
 //	7kill   the process is killed at the seventh
 //	link    every one of that kind fails
+//	^sync   the first whose line in that file matches this regular expression fails
 func step(kind, path string, op func() error) error {
 	log := os.Getenv("STATAMCP_FAULT_LOG")
 	if log != "" && spoil(log, kind, path) {
@@ -36,8 +39,10 @@ func spoil(log, kind, path string) bool {
 	number := strconv.Itoa(bytes.Count(earlier, []byte("\n")) + 1)
 	const mark = " FAULT\n"
 	fault, ending := os.Getenv("STATAMCP_FAULT"), "\n"
-	lasting := fault != "" && fault[len(fault)-1] == '+' && bytes.HasSuffix(earlier, []byte(mark))
-	if lasting || fault == kind || fault == number || fault == number+"+" || fault == number+"kill" {
+	struck := bytes.Contains(earlier, []byte(mark))
+	lasting := struck && strings.HasSuffix(fault, "+")
+	matched := !struck && strings.HasPrefix(fault, "^") && regexp.MustCompile(fault).MatchString(kind+" "+path)
+	if lasting || matched || fault == kind || fault == number || fault == number+"+" || fault == number+"kill" {
 		ending = mark
 	}
 	if err := os.WriteFile(log, fmt.Append(earlier, kind+" "+path+ending), 0o600); err != nil {

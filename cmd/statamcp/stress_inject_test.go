@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -37,6 +38,7 @@ func TestStressEachStep(t *testing.T) {
 		if text, completed := said(answers); !completed {
 			t.Fatalf("with no fault: %s", text)
 		}
+		wantEvidenceSynced(t, steps)
 		var faults []string
 		kinds := map[string]int{}
 		for i, step := range steps {
@@ -55,6 +57,33 @@ func TestStressEachStep(t *testing.T) {
 	})
 }
 
+// wantEvidenceSynced checks what a power cut would: that the bytes and the name
+// of each piece of evidence are synced before the run's outcome is written.
+func wantEvidenceSynced(t *testing.T, steps []string) {
+	evidence := regexp.MustCompile(`/\.statamcp/(audit|snapshot|stata-mcp-log|attachments)`)
+	unsynced := map[string]bool{}
+	for _, step := range steps {
+		kind, path, _ := strings.Cut(step, " ")
+		if kind == "write" && strings.HasSuffix(path, "stata_do.jsonl") {
+			// A parent's log is still growing while its child is recorded.
+			if left := slices.DeleteFunc(slices.Collect(maps.Keys(unsynced)), func(path string) bool { return strings.HasSuffix(path, ".log") }); len(left) > 0 {
+				t.Errorf("an event is written before these are synced: %q", left)
+			}
+		}
+		switch {
+		case kind == "sync":
+			delete(unsynced, path)
+		case kind == "write" && evidence.MatchString(path):
+			unsynced[path] = true
+		case evidence.MatchString(path):
+			unsynced[filepath.Dir(path)] = true
+		}
+	}
+	if len(unsynced) > 0 {
+		t.Errorf("never synced: %v", unsynced)
+	}
+}
+
 // The faults that hold up a session, or leave a run open, unless they are handled.
 func TestStressChosenSteps(t *testing.T) {
 	t.Parallel()
@@ -70,12 +99,7 @@ func TestStressChosenSteps(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			_, steps := newRig(t).inject(c.way, "")
-			i := slices.IndexFunc(steps, regexp.MustCompile(c.step).MatchString)
-			if i < 0 {
-				t.Fatalf("no such step among %q", steps)
-			}
-			tryFault(t, c.way, fmt.Sprint(i+1))
+			tryFault(t, c.way, c.step)
 		})
 	}
 }
@@ -85,7 +109,9 @@ func tryFault(t *testing.T, w way, fault string) {
 	answers, steps := r.inject(w, fault)
 	text, completed := said(answers)
 	at := slices.IndexFunc(steps, func(step string) bool { return strings.HasSuffix(step, " FAULT") })
-	if at < 0 {
+	if at < 0 && strings.HasPrefix(fault, "^") {
+		t.Fatalf("no such step among %q", steps)
+	} else if at < 0 {
 		t.Skip("this run took fewer steps, as its log came in fewer pieces")
 	}
 	step, lasting := steps[at], strings.HasSuffix(fault, "+")
@@ -126,6 +152,19 @@ func tryFault(t *testing.T, w way, fault string) {
 	if len(staged) > 0 {
 		t.Errorf("staging files were left: %q", staged)
 	}
+}
+
+func TestStressAnUnwritableReturnCodeIsNotBlamedOnTheDoFile(t *testing.T) {
+	t.Parallel()
+	inEachWay(t, func(t *testing.T, w way) {
+		r := newRig(t)
+		r.Write("block.sh", "for run in .statamcp/open/*; do mkdir $run/outcome; done\n")
+		text, completed := said(r.send(w, r.errand("x.do", "shell sh block.sh\n", "blocked")))
+		testkit.Contains(t, text, "Stata could not write the return code")
+		if testkit.Lacks(t, text, "quit Stata"); completed || r.check(w).noOutcome > 0 {
+			t.Errorf("want a recorded failure:\n%s", text)
+		}
+	})
 }
 
 func TestStressNoHardLinks(t *testing.T) {
