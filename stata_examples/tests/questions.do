@@ -3,8 +3,10 @@
 capture do files/fails, nostop
 answer "return code after an error under nostop" "`=_rc'"
 
+global SELFTEST unknown
 capture statamcp do files/remembers_version
 answer "version and user version in a do-file" "$SELFTEST"
+global SELFTEST unknown
 capture statamcp do files/remembers_version 13
 answer "the same after its own version 13" "$SELFTEST"
 
