@@ -41,7 +41,8 @@ func CreateOnce(path string, data []byte, perm fs.FileMode) (created bool, err e
 	if err != nil {
 		return false, err
 	}
-	defer os.Remove(staged)
+	// Windows refuses while a racing writer reads the file under its new name.
+	defer func() { _ = Retry(func() error { return os.Remove(staged) }) }()
 	if err := step("link", path, func() error { return os.Link(staged, path) }); err == nil {
 		return true, nil
 	}

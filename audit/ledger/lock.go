@@ -20,8 +20,9 @@ import (
 const LockSuffix = ".lock"
 
 const (
-	lockDeadline = 20 * time.Second
-	lockRetry    = 500 * time.Microsecond
+	lockDeadline  = 20 * time.Second
+	lockRetry     = 500 * time.Microsecond
+	slowLockRetry = 10 * time.Millisecond
 )
 
 // turns holds one channel per path, so that this process's goroutines queue
@@ -68,7 +69,13 @@ func lockFile(ctx context.Context, path string, mode durable.Mode) (*flock.Flock
 	}
 	lock := flock.New(path, flock.SetPermissions(mode.File))
 	err := durable.Retry(func() error {
-		_, err := lock.TryLockContext(ctx, lockRetry)
+		// A wait this long is no ordinary append, and each try opens the file again.
+		brief, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_, err := lock.TryLockContext(brief, lockRetry)
+		if errors.Is(err, context.DeadlineExceeded) {
+			_, err = lock.TryLockContext(ctx, slowLockRetry)
+		}
 		return err
 	})
 	if err != nil {
