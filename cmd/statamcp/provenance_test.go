@@ -382,3 +382,15 @@ func TestProvenance_AnOutputThatTheCodeNoLongerWritesNeedsNoRun(t *testing.T) {
 	p.Must(os.Remove(p.Path("old.txt")))
 	wantFields(t, standing(p))
 }
+
+func TestProvenance_TwoSpellingsOfOneFileAreOneFile(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "Data/.keep", "", "clean.do", threeRows+"save data/CLEAN, replace\n", "table.do", "use DATA/clean\n"+writes("t.txt", "(_N)"))
+	if runtime.GOOS == "linux" || !p.Exists("data") {
+		t.Skip("this disk tells letter cases apart")
+	}
+	p.Expect(0, "do", "clean.do")
+	p.Expect(0, "do", "table.do")
+	touchCode(p, "clean.do")
+	wantFields(t, standing(p), "Data/CLEAN.dta=stale", "t.txt=stale")
+}
