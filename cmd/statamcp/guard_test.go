@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -108,4 +109,55 @@ func TestCheck_FollowsTheSettings(t *testing.T) {
 	p.JSON("check", "main.do").Want(t, "files.0.decision", "blocked", "files.0.findings.0.rule_id", "overwrite-protected")
 	p.Settings("guard = false\nprotected_dirs = [\"vault\"]")
 	p.JSON("check", "main.do").Want(t, "files.0.decision", "warning", "guard_disabled", true)
+}
+
+func TestGuard_ChecksAChildRunAsItsParentSawIt(t *testing.T) {
+	t.Parallel()
+	const main = "global show display\nglobal old a.txt\nset obs 1\ngenerate x = 1\nsave made, replace\nstatamcp do child 7\n"
+	p := testkit.NewProject(t, "main.do", main, "a.txt", "",
+		"child.do", "$show 6 * `1'\nsave, replace\nstatamcp do code/inner\n", "code/inner.do", "$show 7 * 7\nerase $old\n")
+	p.Expect(3, "do", "--policy", "agent", "main.do")
+	p.Stata("statamcp allow main.do", "yes")
+	testkit.Contains(t, p.Expect(0, "do", "--policy", "agent", "main.do").Stdout, "42", "49")
+	if p.Exists("a.txt") {
+		t.Error("the approved command did not run")
+	}
+	for _, record := range p.Records("audit/security.jsonl")[1:] {
+		record.Want(t, "decision", "warning", "findings.0.rule_id", "delete-file", "findings.1", nil)
+	}
+}
+
+func TestGuard_EnforcesWhatAParentsCheckDidNotCover(t *testing.T) {
+	t.Parallel()
+	const child = "$show 1\ndo inner\ncopy a.txt \"`1'.txt\", replace\n"
+	start := func(t *testing.T, code string) (*testkit.Project, *testkit.Agent, testkit.Object) {
+		p := testkit.NewProject(t, "child.do", child, "inner.do", "display 1\n", "a.txt", "new", "raw/b.txt", "kept")
+		return p, p.Serve(), testkit.Object{"code": "global show display\n" + code}
+	}
+	wantBlocked := func(t *testing.T, p *testkit.Project, reply testkit.Reply, rule string) {
+		reply.Want(t, "status", "failed")
+		p.Records("audit/security.jsonl")[0].Want(t, "decision", "blocked", "findings.0.rule_id", rule)
+		if p.Read("raw/b.txt") != "kept" {
+			t.Error("source data was replaced")
+		}
+	}
+	const computed = "local name = substr(\"%s\", 1, .)\nstatamcp do child `name'\n"
+	t.Run("an argument that was not known", func(t *testing.T) {
+		p, agent, call := start(t, fmt.Sprintf(computed, "b")+fmt.Sprintf(computed, "raw/b"))
+		wantBlocked(t, p, agent.Do(call), "overwrite-protected")
+		if !p.Exists("b.txt") {
+			t.Error("the harmless argument was blocked too")
+		}
+	})
+	for _, file := range []string{"child.do", "inner.do"} {
+		t.Run("a change to "+file, func(t *testing.T) {
+			p, agent, call := start(t, touch("started")+waitFor("go")+"statamcp do child b\n")
+			call["wait"] = 0
+			id := agent.Do(call).Get("run_id")
+			p.Eventually("the start", func() bool { return p.Exists("started") })
+			p.Write(file, p.Read(file)+"display 2\n")
+			p.Write("go", "")
+			wantBlocked(t, p, agent.Call("stata_run", testkit.Object{"run_id": id}), "unresolved-command")
+		})
+	}
 }

@@ -57,7 +57,8 @@ func (c conversation) begin(text string, quiet bool) error {
 		owner = run.Owner{Stata: start.Process.String(), Marker: c.origin.Marker}
 	}
 	here, _ := project.Root(project.Search{WorkingDir: c.workingDir})
-	c.origin.Parent(root, here).Adopt(&folder, &start, &job)
+	parent := c.origin.Parent(root, here)
+	parent.Adopt(&folder, &start, &job)
 
 	r, err := run.Begin(folder, start)
 	if err != nil {
@@ -69,7 +70,7 @@ func (c conversation) begin(text string, quiet bool) error {
 	if job, err = r.Load(config, job); err != nil {
 		return r.Abandon(err).Err()
 	}
-	plan, err := r.Prepare(config, job, run.Setting{})
+	plan, err := r.Prepare(config, job, parent.Setting())
 	if err == nil {
 		err = plan.Instruct(c.reply, true)
 	}

@@ -29,6 +29,9 @@ type Expander struct {
 	Lookup func(Reference) (string, error)
 	// Limit bounds the bytes substituted into one text. Zero means DefaultExpansionLimit.
 	Limit int
+	// BlankFolder, if set, gives the text for an empty macro that starts a word and comes before a
+	// slash. It receives what follows the macro.
+	BlankFolder func(rest string) string
 }
 
 // HasMacro reports whether text may hold a macro reference.
@@ -42,7 +45,7 @@ func (e Expander) Expand(text string) (string, error) {
 	if !HasMacro(text) {
 		return text, nil
 	}
-	x := expansion{lookup: e.Lookup, budget: e.Limit}
+	x := expansion{lookup: e.Lookup, budget: e.Limit, blankFolder: e.BlankFolder}
 	if x.budget == 0 {
 		x.budget = DefaultExpansionLimit
 	}
@@ -57,6 +60,10 @@ type expansion struct {
 	lookup func(Reference) (string, error)
 	budget int
 	err    error
+
+	blankFolder func(string) string
+	// blankAt is where in the output the last empty macro stood.
+	blankAt int
 }
 
 // opener is a reference or compound quote whose end has not been read yet.
@@ -85,6 +92,9 @@ func (x *expansion) expand(out []byte, text string, depth int) []byte {
 			out = x.substitute(out, ref, depth)
 			i += length
 			continue
+		}
+		if x.blankAt == len(out) && x.blankFolder != nil && startsPath(out, rest) {
+			out = append(out, x.blankFolder(rest)...)
 		}
 		length := 1
 		switch c := rest[0]; {
@@ -119,6 +129,10 @@ func (x *expansion) expand(out []byte, text string, depth int) []byte {
 		i += length
 	}
 	return out
+}
+
+func startsPath(before []byte, rest string) bool {
+	return (rest[0] == '/' || rest[0] == '\\') && len(before) > 0 && strings.IndexByte(` "(`, before[len(before)-1]) >= 0
 }
 
 // simpleReference reads the usual `name' or $name without copying it. The length is 0 for anything else.
@@ -180,6 +194,8 @@ func (x *expansion) substitute(out []byte, ref Reference, depth int) []byte {
 		x.err = err
 	case x.budget < 0 || depth > maxRescans:
 		x.err = ErrExpansionLimit
+	case value == "":
+		x.blankAt = len(out)
 	case verbatim || !HasMacro(value) && !strings.Contains(value, `\\`):
 		return append(out, value...)
 	default:

@@ -14,6 +14,9 @@ func (w *walker) runIn(file *codeFile, f *frame, nodes []node) {
 	outerFile, outerFrame, captured := w.file, w.frame, w.captured
 	w.file, w.frame, w.captured = file, f, false
 	w.run(nodes)
+	if f != outerFrame && f.preserved.value != nil {
+		w.set(&w.dataset, w.dataset.value.union(f.preserved.value))
+	}
 	w.file, w.frame, w.captured = outerFile, outerFrame, captured
 }
 
@@ -70,6 +73,8 @@ func (w *walker) callFile(command, args string, include bool) {
 		switch {
 		case t.url:
 			w.flag(ruleRemoteCode, at, "")
+		case t.temp && w.onlyLabels[t.key()]:
+			continue
 		case t.temp:
 			w.flag(ruleGeneratedCode, at, "")
 		case hasHoleOf(anyArgument, t.path):
@@ -99,6 +104,9 @@ func (w *walker) callFile(command, args string, include bool) {
 			// A guess is followed once for each call, or files that guess at each other never end.
 			w.noted[[2]any{w.at, file}] = true
 			w.enter(&file.follows, arguments, func(arguments string) {
+				if firstName(command) == "statamcp" {
+					w.noteChildRun(file, arguments)
+				}
 				f := w.frame
 				if !include {
 					f = w.newFrame(arguments)
@@ -108,6 +116,19 @@ func (w *walker) callFile(command, args string, include bool) {
 			})
 		}
 	})
+}
+
+func (w *walker) noteChildRun(file *codeFile, arguments string) {
+	if w.dead > 0 || file.trusted {
+		return
+	}
+	args := dofile.Words(arguments)
+	for i := range args {
+		args[i] = dofile.Unquote(args[i])
+	}
+	for _, dir := range w.workDir.value {
+		note(w, &w.report.ChildRuns, ChildKey(file.path, dir, args, !hasHole(arguments)))
+	}
 }
 
 func (w *walker) isEntry(file *codeFile) bool { return file.path == w.request.Entry.Path }
@@ -132,6 +153,9 @@ func (w *walker) projectFilesLike(t target) []string {
 func (w *walker) judgeCalls() {
 	for _, call := range w.calls {
 		key := call.key()
+		if w.onlyLabels[key] {
+			continue
+		}
 		generated := w.written.last[key] > 0 || w.written.numbered(key) || slices.ContainsFunc(w.written.patterns, func(p writePattern) bool {
 			return p.isCode && matches(p.whole, key)
 		})

@@ -18,6 +18,8 @@ type frame struct {
 	thorough bool
 	// vague lists the locals whose names are partly unknown.
 	vague []string
+	// preserved is the dataset that comes back with restore, or when the code ends.
+	preserved slot
 }
 
 // walker follows code in the order in which Stata would run it.
@@ -63,6 +65,14 @@ type walker struct {
 	writtenAdos map[string]bool
 	// perhapsWritten holds the files given to installed commands that may read or write them.
 	perhapsWritten map[string]bool
+	// stems holds, without extensions, the files that are or may be written.
+	stems map[string]bool
+	// onlyLabels tells, for each file that label save or anything after it writes, whether only label save does.
+	onlyLabels map[string]bool
+	// existedBefore holds the keys in made whose files were there before the run.
+	existedBefore map[string]bool
+	// datasets are the latest files that use has loaded.
+	datasets value
 	// numberedSources maps the shape of a numbered file that was loaded to one such file.
 	numberedSources  map[string]target
 	deletions, calls []fileUse
@@ -83,6 +93,7 @@ func newWalker(request Request) *walker {
 		files: map[string]*codeFile{}, ados: adosByName(request.ProjectFiles),
 		programRuns: map[*node]*follows{}, private: map[privateName]*program{},
 		writtenAdos: map[string]bool{}, perhapsWritten: map[string]bool{}, numberedSources: map[string]target{},
+		stems: map[string]bool{}, onlyLabels: map[string]bool{}, existedBefore: map[string]bool{},
 		findings: map[findingKey]*evidence{}, commands: map[string]bool{}, noted: map[any]bool{},
 	}
 }
@@ -149,6 +160,7 @@ func (w *walker) finish() Report {
 	}
 	w.report.Commands = slices.Sorted(maps.Keys(w.commands))
 	w.report.State = w.State
+	w.report.stopped = w.stoppedState
 	return w.report
 }
 

@@ -27,8 +27,14 @@ func (w *walker) command(text string) {
 		}
 	}
 	if conditional {
-		w.maybe(func() { w.bareCommand(bare) })
-		if strings.HasPrefix(text, "frame") {
+		inFrame := slices.ContainsFunc(prefixes, func(p dofile.Prefix) bool { return p.Name == "frame" })
+		w.maybe(func() {
+			if inFrame {
+				w.enterFrame()
+			}
+			w.bareCommand(bare)
+		})
+		if inFrame {
 			w.frameDatasets = w.frameDatasets.union(w.dataset.value)
 		}
 	} else {
@@ -144,15 +150,17 @@ func (w *walker) sessionCommand(text, name, args string) {
 			w.set(&w.dataset, value{""})
 		}
 	case "preserve":
-		w.set(&w.preserved, w.dataset.value)
+		w.set(&w.frame.preserved, w.dataset.value)
 	case "restore":
-		if !strings.Contains(args, "not") && w.preserved.value != nil {
-			w.set(&w.dataset, w.preserved.value)
+		if !strings.Contains(args, "not") {
+			w.setDataset(w.frame.preserved.value)
+		}
+		if !strings.Contains(args, "pres") {
+			w.set(&w.frame.preserved, nil)
 		}
 	case "cwf", "frame", "frames":
 		if name == "cwf" || sub == "change" || rest == "" {
-			w.frameDatasets = w.frameDatasets.union(w.dataset.value)
-			w.set(&w.dataset, w.frameDatasets)
+			w.enterFrame()
 		} else if sub == "save" {
 			w.writeNamed(text, rest, ".dtas")
 		}
@@ -167,6 +175,12 @@ func (w *walker) sessionCommand(text, name, args string) {
 			w.flag(ruleForeignCode, w.site(text), "")
 		}
 	}
+}
+
+// enterFrame does not tell frames apart: the dataset may be that of any.
+func (w *walker) enterFrame() {
+	w.frameDatasets = w.frameDatasets.union(w.dataset.value)
+	w.set(&w.dataset, w.frameDatasets)
 }
 
 // isInstalled reports whether name can only be an installed command that the guard knows nothing

@@ -95,7 +95,11 @@ func (w *walker) fileCommand(text, name, args string) {
 	mode, sub := modeOf(a.options), a.word(0)
 	switch name {
 	case "u", "us", "use":
-		w.setDataset(w.load(a.file(0), ".dta", false))
+		paths := w.load(a.file(0), ".dta", false)
+		w.setDataset(paths)
+		if w.dead == 0 {
+			w.datasets = w.datasets[max(0, len(w.datasets)-maxValues/2):].union(paths)
+		}
 	case "sysuse", "webuse":
 		w.set(&w.dataset, nil)
 	case "sa", "sav", "save", "saveold":
@@ -275,6 +279,7 @@ func (w *walker) anyCommand(text, name, args string) {
 	w.noteRandom(name, args)
 	w.forgetOptionLocals(a.options)
 	w.saveOptions(text, name, a.options)
+	w.otherFileOptions(text, name, a)
 	mode := modeOf(a.options)
 	if a.files == nil {
 		if savesData(name) && len(a.words) <= 1 {
@@ -327,6 +332,29 @@ func (w *walker) saveOptions(text, name string, options []dofile.Option) {
 			continue
 		}
 		w.write(text, file, extension, mode)
+	}
+}
+
+// otherFileOptions follows the commands that name their output in a way of their own, such as
+// "synth ..., keep(file) replace". Only a few are known well enough to be blocked for it.
+func (w *walker) otherFileOptions(text, name string, a fileArgs) {
+	if roleOf(name) == roleNone || !strings.Contains(text, "replace") {
+		return
+	}
+	replaces := modeOf(a.options) == replace
+	if replaces && len(a.words) == 1 && a.files == nil {
+		w.mayWrite("", a.words[0])
+	}
+	for _, option := range a.options {
+		file, inner := dofile.SplitOptions(option.Arg)
+		says := modeOf(dofile.Options(inner)) == replace
+		switch {
+		case option.Name == "name" || functionRole(option.Name) == savingOption || len(dofile.Words(file)) != 1:
+		case says || replaces && (name == "shp2dta" || name == "synth"):
+			w.mayWrite(text, file)
+		case replaces:
+			w.mayWrite("", file)
+		}
 	}
 }
 

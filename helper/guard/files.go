@@ -1,9 +1,12 @@
 package guard
 
 import (
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/statamcp/statamcp/helper/dofile"
 )
 
 // writeMode is what a write does to a file that is already there.
@@ -66,6 +69,7 @@ func (w *walker) load(word, extension string, optional bool) value {
 			if _, base := splitPath(key); strings.ContainsAny(base, "0123456789") {
 				w.numberedSources[shape(key)] = t
 			}
+		case t.certain && w.stems[stem(key)]:
 		case !optional && (!w.captured || !t.certain) && !w.written.coversInFolder(t):
 			w.loaded[key] = true
 		}
@@ -78,6 +82,7 @@ func (w *walker) write(command, word, extension string, mode writeMode) value {
 	var paths value
 	for _, t := range w.targets(word, extension) {
 		paths = paths.union(value{t.path})
+		w.noteLabels(command, t)
 		if t.url || t.temp {
 			continue
 		}
@@ -100,12 +105,46 @@ func (w *walker) write(command, word, extension string, mode writeMode) value {
 		}
 		if !sourceData && w.dead == 0 && (mode == replace || !t.exists) {
 			w.made[key] = true
+			if t.exists {
+				w.existedBefore[key] = true
+			}
 		}
 		if !sourceData {
 			w.written.add(t)
+			if !t.exists && extension != "" && !savesDataset(command) {
+				w.stems[stem(key)] = true
+			}
 		}
 	}
 	return paths
+}
+
+// stem is a key without its extension. Which extension a command adds can depend on its
+// subcommand, on a setting, or on Stata's version.
+func stem(key string) string { return strings.TrimSuffix(key, path.Ext(key)) }
+
+func savesDataset(command string) bool { return strings.HasPrefix(command, "sa") }
+
+// noteLabels tracks the do-files that label save writes, which hold nothing but labels.
+func (w *walker) noteLabels(command string, t target) {
+	labels := dofile.Abbreviates(firstName(command), "label", 2)
+	if only, seen := w.onlyLabels[t.key()]; seen {
+		w.onlyLabels[t.key()] = only && labels
+	} else if labels || t.temp {
+		w.onlyLabels[t.key()] = labels && w.written.last[t.key()] == 0
+	}
+}
+
+// mayWrite notes a word that may name a file which is replaced. With no command, it gives no finding.
+func (w *walker) mayWrite(command, word string) {
+	for _, t := range w.targets(word, ".dta") {
+		if !t.exists {
+			w.stems[stem(t.key())] = true
+		}
+		if t.isRegular && command != "" && !w.made[t.key()] && w.hitsProtected(t) {
+			w.flag(ruleProtected, w.site(command), t.path)
+		}
+	}
 }
 
 func (w *walker) makeDir(command, word string) {
@@ -246,9 +285,9 @@ func (w *walker) isCreated(use fileUse) bool {
 	if w.written.last[key] > use.writesBefore || !use.exists && w.written.last[key] > 0 || w.written.numbered(key) {
 		return true
 	}
-	if w.perhapsWritten[key] {
+	if w.perhapsWritten[key] || use.certain && w.stems[stem(key)] && !use.exists {
 		files, _ := w.existing(use.target)
-		return files == nil
+		return !slices.ContainsFunc(files, func(file string) bool { return !w.madeByRun(file) })
 	}
 	if use.certain {
 		return (!use.exists || w.madeByRun(use.path)) && w.written.covers(key)

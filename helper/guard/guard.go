@@ -4,7 +4,12 @@
 // Check reports findings, and the caller decides whether they block a run or only warn.
 package guard
 
-import "strings"
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"path/filepath"
+	"strings"
+)
 
 // Source is a code file. Path is absolute; inline code may have any path inside the project.
 type Source struct {
@@ -62,6 +67,24 @@ type Report struct {
 	UnseededRandom []Location
 	// State is what Stata holds after this code.
 	State *State
+	// ChildRuns holds the ChildKey of each "statamcp do" that was followed.
+	ChildRuns []string
+
+	stopped func() *State
+}
+
+// StateAfterError is what Stata may hold if this code stops at any of its commands.
+func (r Report) StateAfterError() *State { return r.stopped() }
+
+// ChildKey identifies a call of the do-file at a resolved path, from a resolved working directory.
+// Without known, it stands for a call whose arguments cannot be told beforehand.
+func ChildKey(path, workDir string, args []string, known bool) string {
+	parts := []string{fileKey(filepath.ToSlash(path)), fileKey(filepath.ToSlash(workDir))}
+	if known {
+		parts = append(append(parts, "with"), args...)
+	}
+	digest := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(digest[:])
 }
 
 // Blocked reports whether any finding blocks an agent.

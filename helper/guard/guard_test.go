@@ -184,6 +184,14 @@ func TestCheck_AllowsOrdinaryResearch(t *testing.T) {
 		"program Show_a\nend\nShow_$kind",
 		"if a tempfile b\nuse data/panel\nif a save `b', replace",
 		"cd data\nsave ../out/a\ncapture cd <top>/absent\nsave b",
+		"global root \"\"\nmkdir \"$root/no-such-folder\"\nlocal a \"\"\nglobal out `a'\\no-such-folder\nmkdir $out",
+		"tempfile a\nlabel save using `a'\ndo `a'\nlabel save b using out/labels, replace\nrun out/labels",
+		"synth a b, keep(out/a) replace\nuse out/a\nsave, replace\nerase out/a.dta",
+		"strate a, output(out/a, replace)\nuse out/a\nsave, replace",
+		"spshape2dta map, replace\nuse map\nsave, replace",
+		"export excel out/a\nerase out/a.xlsx\nmi estimate, saving(b): regress c\nerase b.ster",
+		"program a\nuse data/panel\npreserve\nrestore\nsave b\nend\na\nsave, replace",
+		"cd raw\nsome_plot a, name(survey, replace) keep(survey) replace",
 	} {
 		f.want("", code)
 	}
@@ -234,6 +242,18 @@ func TestCheck_FollowsWhatCodeDoesOverSeveralLines(t *testing.T) {
 		{"write-outside", "cd ..\nsave a"},
 		{"run-generated", "file open h using a.do, write\ndo a"},
 		{"run-generated", "tempfile a\ndo `a'"},
+		{"run-generated", "tempfile a\nlabel save using `a'\nfile open h using `a', write append\ndo `a'"},
+		{"run-generated", "copy b a.do\nlabel save using a\ndo a"},
+		{"run-generated", "label save using a\ndo a\ncopy b a.do, replace"},
+		{"write-outside", "mkdir \"/no-such-folder\""},
+		{"write-outside", "global drive \"\"\nsave \"$drive<top>/outside/a\""},
+		{"overwrite-protected", "shp2dta using a, database(raw/survey) coordinates(b) replace"},
+		{"overwrite-protected", "some_writer a, output(raw/survey, replace)"},
+		{"overwrite-loaded", "some_writer data/panel, replace\nuse data/panel\nsave, replace"},
+		{"overwrite-loaded", "frame a: use data/panel\nclear\nframe a: save, replace"},
+		{"overwrite-loaded", "program a\npreserve\nsave b\nend\nuse data/panel\na\nsave, replace"},
+		{"overwrite-loaded", "program a\npreserve\nrestore\nend\nuse data/panel\npreserve\nsave b\na\nrestore\nsave, replace"},
+		{"delete-file", "graph save out/old\nerase out/old.txt"},
 		{"run-generated", "copy https://example.invalid/a.do a.do\nrun a.do"},
 		{"run-generated", "copy a b.ado\nb"},
 		{"too-complex", strings.Repeat("if a {\n", 300)},
@@ -331,6 +351,8 @@ func TestCheck_KnowsProfilesAndEarlierCalls(t *testing.T) {
 	if got := f.check("display `b' `d'").UndefinedLocals; !slices.Equal(got, []string{"b"}) {
 		t.Errorf("undefined locals: %v", got)
 	}
+	f.request.State = f.check("preserve\nsave other").State
+	f.want("overwrite-loaded", "save, replace")
 }
 
 func TestCheck_FingerprintsWhatACommandDoes(t *testing.T) {

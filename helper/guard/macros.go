@@ -70,7 +70,7 @@ func (w *walker) expand(text string) []string {
 		return []string{text}
 	}
 	return w.eachChoice(func() string {
-		expanded, err := dofile.Expander{Lookup: w.lookup, Limit: w.macroLimit()}.Expand(text)
+		expanded, err := dofile.Expander{Lookup: w.lookup, Limit: w.macroLimit(), BlankFolder: w.blankFolder}.Expand(text)
 		if err != nil {
 			w.work += w.macroLimit()
 			if expanded, err = (dofile.Expander{Lookup: w.lookupShort}).Expand(text); err != nil {
@@ -79,6 +79,19 @@ func (w *walker) expand(text string) []string {
 		}
 		return withoutUnset(expanded)
 	})
+}
+
+// blankFolder takes the empty macro in "$root/results" for a folder that the user has yet to fill
+// in, unless the path leads to a real folder without it.
+func (w *walker) blankFolder(rest string) string {
+	top := rest[1:]
+	if end := strings.IndexAny(top, "/\\\",) "); end >= 0 {
+		top = top[:end]
+	}
+	if top == "" || w.disk.look(filepath.VolumeName(w.disk.root)+"/"+top).isDir {
+		return ""
+	}
+	return hole(anyText, "unset")
 }
 
 // macroLimit shrinks once the budget is spent, which keeps the cost of each command bounded.

@@ -33,7 +33,7 @@ var namesByRole = [...]string{
 	roleQuiet: "cap:ture qui:etly n:oisily",
 	roleWatched: `if else while foreach forv:alues vers:ion by bys:ort xi statsby rolling bootstrap bs jackknife jknife
 		permute simulate svy bayes bayesmh fmm nestreg stepwise sw fp mfp for nobreak break sample bsample drawnorm splitsample
-		levelsof`,
+		levelsof irf stptime strate`,
 	roleAssign:  "loc:al gl:obal c_local ma:cro",
 	roleLocals:  "tempfile tempvar tempname args gettoken syntax marksample unab tsunab fvunab token:ize _on_colon_parse",
 	roleSession: "cd chdir adopath sysdir clear preserve restore cwf frame frames se:t view pr:ogram",
@@ -52,7 +52,7 @@ var namesByRole = [...]string{
 		didregress dir discard di:splay doed:it dprobit drop ds dtable duplicates dydx ed:it egen eivreg en:code end eret:urn err:or
 		estat etable etregress e:xit expand expandcl fac:tor fcast fillin findfile findit form:at fracreg frget frlink frontier fvexpand
 		fvrevar fvset g:enerate getmata glm gmm gsem gsort haus:man heckman heckprobit h:elp hetprobit hotelling icc inp:ut insobs
-		ins:pect integ intreg ipolate ir irf irt isid ivprobit ivreg ivregress ivtobit kap kappa keep ksmirnov ktau kwallis la:bel
+		ins:pect integ intreg ipolate ir irt isid ivprobit ivreg ivregress ivtobit kap kappa keep ksmirnov ktau kwallis la:bel
 		labelbook lasso levels lincom linktest l:ist log logistic logi:t loneway lookfor lrtest ls ltable manova margins mark markout
 		mat:rix matlist mca mds mean median meglm melogit memory menbreg meologit mepoisson meprobit mestreg meta misstable mixed
 		mkmat mkspline ml mlexp mlog:it mleval mlmatsum mlsum mlvecsum mor:e mov:e mprobit mvdecode mvencode mvreg nbreg newey nl
@@ -61,7 +61,7 @@ var namesByRole = [...]string{
 		prob:it proportion prtest prtesti putmata pwcompare pwcorr pwd pwmean qreg q:uery range ranksum ratio recast recode reg:ress
 		reg3 ren:ame renpfix replace reshape ret:urn _return _rmcoll robvar roccomp roctab rologit rotate rreg sca:lar sdtest search sem
 		separate serset signrank signtest sktest sleep slogit so:rt spearman split sqreg sret:urn st stack stbase stci stcox stcrreg
-		stdescribe stgen stjoin stptime strate streg stset stsplit stsum suest su:mmarize sunflower sureg svmat svydescribe svyset
+		stdescribe stgen stjoin streg stset stsplit stsum suest su:mmarize sunflower sureg svmat svydescribe svyset
 		swilk tab1 tab2 tabdisp tabi table tabstat ta:bulate teffects te:st testnl testparm timer tnbreg tob:it tostring total
 		tpoisson truncreg tsappend tsfill tsfilter tsreport tsrevar tsset tssmooth ttest ttesti var varbasic vargranger varlmar
 		varsoc varstable vec vecrank vif which window wntestq xcorr xpose xtabond xtdescribe xtdes xtdidregress xtdpd xtdpdsys xtgee

@@ -189,7 +189,7 @@ func (p *parser) command(text string, line int32, afterBrace bool) {
 		case role == roleNone:
 			n.inert = !mayHaveEffect(rest)
 		case role == roleOther && name != "" && packageKindOf(name) == otherPackage && !savesData(name) && !hasHole(name):
-			n.inertUnlessKnown = !strings.Contains(rest, ":") && !mayHaveEffect(rest)
+			n.inertUnlessKnown = !strings.Contains(rest, ":") && !strings.Contains(rest, "replace") && !mayHaveEffect(rest)
 		case role == roleWatched && strings.HasPrefix(name, "by") && !mayHaveEffect(rest):
 			_, command, _ := dofile.Cut(rest, ':')
 			_, _, inner := plainName(command)

@@ -111,7 +111,7 @@ type State struct {
 	// lastCd is the argument of the last cd, which is part of what a started program does.
 	lastCd slot
 	// dataset is the file that a bare "save" writes, or "" for none. It is nil if not known.
-	dataset, preserved slot
+	dataset slot
 	// frameDatasets are the datasets left in other frames.
 	frameDatasets value
 	adoDirs       []string
@@ -136,4 +136,18 @@ func (s *State) clone() *State {
 	c.loaded, c.made = maps.Clone(s.loaded), maps.Clone(s.made)
 	c.adoDirs = slices.Clip(s.adoDirs)
 	return &c
+}
+
+// stoppedState allows for an error at any command: each global and the dataset may have an
+// earlier value, and a file that was there before may not have been replaced.
+func (w *walker) stoppedState() *State {
+	s, before := w.State.clone(), w.request.State.clone()
+	for name, global := range before.globals {
+		s.globals[name].value = global.value.union(s.globals[name].value)
+	}
+	s.dataset.value = before.dataset.value.union(w.datasets).union(s.dataset.value)
+	maps.DeleteFunc(s.made, func(key string, _ bool) bool {
+		return !before.made[key] && (hasHole(key) || w.existedBefore[key])
+	})
+	return s
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/statamcp/statamcp/audit"
 	"github.com/statamcp/statamcp/helper/approval"
@@ -38,6 +39,8 @@ type Setting struct {
 	UserProfile string
 	// State is what earlier calls in the session left behind.
 	State *guard.State
+	// Cover comes from the run that starts this one in the same Stata.
+	Cover *Cover
 }
 
 // Checker applies the guard in one project. It writes nothing.
@@ -54,6 +57,9 @@ type Verdict struct {
 	Findings []Finding
 	// Profile is the project's profile.do, if it will run.
 	Profile *guard.Source
+
+	// covered is the parent's cover, if it applies.
+	covered *Cover
 }
 
 // Blocked reports whether the job may not run.
@@ -91,7 +97,19 @@ func (c Checker) Check(job Job, in Setting) (Verdict, error) {
 			return verdict, err
 		}
 	}
+	settled := c.settled(in.Cover, request, verdict.Report)
+	if settled != nil {
+		verdict.covered = in.Cover
+	}
 	for _, found := range verdict.Report.Findings {
+		if settled != nil && settled(found) {
+			for _, finding := range in.Cover.at(codetree.Name(job.CodeRoot, found.File), found.Line) {
+				if !slices.Contains(verdict.Findings, finding) {
+					verdict.Findings = append(verdict.Findings, finding)
+				}
+			}
+			continue
+		}
 		finding := Finding{
 			File: codetree.Name(job.CodeRoot, found.File), Line: found.Line, RuleID: found.RuleID, Type: found.Type,
 			Decision: audit.DecisionWarning, Message: found.Message, Fix: found.Fix,
@@ -99,6 +117,9 @@ func (c Checker) Check(job Job, in Setting) (Verdict, error) {
 		if enforced && found.Blocking {
 			if finding.Approved = approved.Has(found.Fingerprint); !finding.Approved {
 				finding.Decision = audit.DecisionBlocked
+				if finding.File == audit.InlineSource && strings.Contains(finding.Fix, "statamcp allow") {
+					finding.Fix += " Save the code as one first."
+				}
 			}
 		}
 		verdict.Findings = append(verdict.Findings, finding)

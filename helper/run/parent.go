@@ -35,6 +35,7 @@ type Parent struct {
 	Root, CodeRoot string
 	RunID          audit.RunID
 	Policy         audit.Policy
+	Cover          *Cover
 }
 
 // Origin says where a call comes from.
@@ -63,7 +64,7 @@ func (o Origin) Parent(roots ...string) *Parent {
 	for _, root := range roots {
 		for _, h := range handlesOf(audit.Open(root), statas...) {
 			if o.insideOf(h.Owner) {
-				return &Parent{Root: root, CodeRoot: h.Plan.Job.CodeRoot, RunID: h.Start.RunID, Policy: h.Start.Policy}
+				return &Parent{Root: root, CodeRoot: h.Plan.Job.CodeRoot, RunID: h.Start.RunID, Policy: h.Start.Policy, Cover: h.Plan.Cover}
 			}
 		}
 	}
@@ -89,4 +90,12 @@ func (p *Parent) Adopt(folder *audit.Folder, start *audit.Start, job *Job) {
 	if p.Policy == audit.PolicyAgent {
 		start.Policy = audit.PolicyAgent
 	}
+}
+
+// Setting is that of a child in the parent's own Stata. p may be nil.
+func (p *Parent) Setting() Setting {
+	if p == nil {
+		return Setting{}
+	}
+	return Setting{Cover: p.Cover}
 }

@@ -27,6 +27,7 @@ type Plan struct {
 	Findings   []Finding
 	Notes      []string
 	Previous   audit.RunID `json:",omitzero"`
+	Cover      *Cover      `json:",omitzero"`
 
 	run      *Run
 	tree     *codetree.Tree
@@ -61,6 +62,9 @@ func (r *Run) Prepare(s settings.Settings, job Job, in Setting) (*Plan, error) {
 	r.trace.Stage("snapshot")
 	if err := p.store(); err != nil {
 		return p, Errorf(EvidenceError, "nothing was run, because the code could not be stored: %v", err)
+	}
+	if r.Start.Policy == audit.PolicyAgent && !job.Generated {
+		p.Cover = p.cover()
 	}
 	return p, nil
 }
