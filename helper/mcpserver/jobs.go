@@ -68,6 +68,13 @@ func (js *jobs) find(match func(*job) bool) []*job {
 	return slices.DeleteFunc(slices.Concat(js.ended, js.running), func(j *job) bool { return !match(j) })
 }
 
+// unfinished returns a session's calls that are under way or queued, oldest first.
+func (js *jobs) unfinished(session string) []*job {
+	js.mutex.Lock()
+	defer js.mutex.Unlock()
+	return slices.DeleteFunc(slices.Clone(js.running), func(j *job) bool { return session == "" || j.session != session })
+}
+
 // launch takes the call's run over and runs it in the background.
 func (c *call) launch(work run.Job) (*job, error) {
 	js := &c.jobs
@@ -82,6 +89,11 @@ func (c *call) launch(work run.Job) (*job, error) {
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	j := &job{run: c.run, session: work.Session, cancel: cancel, done: make(chan struct{})}
+	for _, earlier := range js.running {
+		if work.Session != "" && earlier.session == work.Session {
+			work.After = append(work.After, earlier.done)
+		}
+	}
 	js.running = append(js.running, j)
 	c.run.TakeOver()
 	js.busy.Go(func() {
@@ -111,7 +123,7 @@ func (c *call) runAndWait(ctx context.Context, work run.Job, wait time.Duration)
 
 // stop cancels the job and returns how it ended, which may be otherwise.
 func (j *job) stop(why string) run.Result {
-	j.cancel(run.Errorf(run.Cancelled, "Stata was stopped, because %s", why))
+	j.cancel(run.Errorf(run.Cancelled, "the run was stopped, because %s", why))
 	<-j.done
 	return j.result
 }
@@ -136,7 +148,9 @@ func (c *call) await(ctx context.Context, j *job, wait time.Duration) (run.Resul
 		case <-deadline:
 			progress := j.run.Progress()
 			progress.Notes = []string{"The run goes on. Call stata_run with this run_id to wait for it or cancel it."}
-			if why := c.Runner.Waiting(); why != "" && progress.LogFilePath.Text == "" {
+			if ahead := c.jobs.unfinished(j.session); len(ahead) > 0 && ahead[0] != j && slices.Contains(ahead, j) {
+				progress.Notes = append(progress.Notes, fmt.Sprintf("It is queued in its session, behind run %s.", ahead[0].run.ID()))
+			} else if why := c.Runner.Waiting(); why != "" && progress.LogFilePath.Text == "" {
 				progress.Notes = append(progress.Notes, why)
 			}
 			return progress, nil

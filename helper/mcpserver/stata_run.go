@@ -2,6 +2,7 @@ package mcpserver
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/statamcp/statamcp/audit"
@@ -11,7 +12,7 @@ import (
 
 type runInput struct {
 	RunID   string   `json:"run_id,omitempty" jsonschema:"A run that answered running. Give this or session."`
-	Session string   `json:"session,omitempty" jsonschema:"A session; wait and cancel apply to its latest run."`
+	Session string   `json:"session,omitempty" jsonschema:"A session: wait for its last call, or cancel all its calls."`
 	Action  string   `json:"action,omitempty" jsonschema:"Default wait. Cancelling a run in a session loses the session's state."`
 	Wait    *float64 `json:"wait,omitempty" jsonschema:"Seconds to wait before answering running. Default 45."`
 }
@@ -40,25 +41,34 @@ func stataRun(ctx context.Context, c *call, in runInput) (run.Result, error) {
 	})
 	switch {
 	case in.Action == "close":
-		stopAll(matches, "its session was closed")
+		stopAll(c.jobs.unfinished(in.Session), "its session was closed")
 		return c.closeSession(ctx, in.Session)
 	case len(matches) == 0:
 		return c.recorded(in)
 	case in.Action == "cancel":
-		return stopAll(matches, "the agent cancelled the run"), nil
+		const cancelled = "the agent cancelled the run"
+		if all := c.jobs.unfinished(in.Session); in.RunID == "" && len(all) > 0 {
+			return stopAll(all, cancelled), nil
+		}
+		result := matches[len(matches)-1].stop(cancelled)
+		if result.Status != audit.Interrupted {
+			result.Notes = append(slices.Clip(result.Notes), "The run had already ended, so nothing was cancelled.")
+		}
+		return result, nil
 	}
 	return c.await(ctx, matches[len(matches)-1], wait)
 }
 
 // stopAll stops queued jobs before the ones that they wait for, so that none
-// starts, and returns the result of the latest.
-func stopAll(jobs []*job, why string) (latest run.Result) {
-	for i, j := range slices.Backward(jobs) {
-		if result := j.stop(why); i == len(jobs)-1 {
-			latest = result
-		}
+// starts, and returns the result of the one that was under way.
+func stopAll(jobs []*job, why string) (first run.Result) {
+	for _, j := range slices.Backward(jobs) {
+		first = j.stop(why)
 	}
-	return latest
+	if len(jobs) > 1 {
+		first.Notes = append(slices.Clip(first.Notes), fmt.Sprintf("%d call(s) queued behind it were cancelled too.", len(jobs)-1))
+	}
+	return first
 }
 
 func (c *call) closeSession(ctx context.Context, name string) (run.Result, error) {

@@ -41,6 +41,8 @@ type Job struct {
 
 	// The rest applies only to a launched Stata.
 	Session string
+	// After closes, for each earlier call in the session, when that has ended.
+	After   []<-chan struct{} `json:"-"`
 	Timeout time.Duration
 	SMCL    bool // keep an SMCL log too
 	Graphs  bool // keep the graphs that the code makes

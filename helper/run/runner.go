@@ -45,7 +45,7 @@ func (rn *Runner) Do(ctx context.Context, r *Run, s settings.Settings, job Job) 
 		return rn.doInSession(ctx, r, s, job)
 	}
 	if err := acquire(ctx, rn.licences); err != nil {
-		return r.Abandon(err)
+		return r.dequeue(job, err)
 	}
 	defer func() { <-rn.licences }()
 	plan, instance, err := rn.prepareFresh(r, s, job)
@@ -54,6 +54,13 @@ func (rn *Runner) Do(ctx context.Context, r *Run, s settings.Settings, job Job) 
 	}
 	defer instance.close()
 	return plan.Conclude(runTimed(ctx, instance, plan, true))
+}
+
+// dequeue finishes a run that was cancelled while it waited for its turn.
+func (r *Run) dequeue(job Job, cause error) Result {
+	plan := &Plan{run: r, Job: Job{Session: job.Session}}
+	plan.note("The call was still queued, so none of it ran.")
+	return plan.Conclude(Ending{Cause: cause})
 }
 
 // Panicked is the error of a call that met a bug.
@@ -89,6 +96,9 @@ func runTimed(ctx context.Context, instance *instance, plan *Plan, last bool) En
 }
 
 func acquire(ctx context.Context, tokens chan struct{}) error {
+	if ctx.Err() != nil { // select would choose at random
+		return context.Cause(ctx)
+	}
 	select {
 	case tokens <- struct{}{}:
 		return nil

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/statamcp/statamcp/audit"
@@ -25,6 +26,8 @@ type session struct {
 	turn chan struct{}
 	// users counts those who hold or wait for the turn. Runner.mutex guards it.
 	users int
+	// losses counts the times that a state has gone.
+	losses atomic.Int64
 
 	stata    *instance
 	state    *guard.State
@@ -38,6 +41,16 @@ type session struct {
 
 // enter waits for the session's turn, and returns the function that ends it.
 func (rn *Runner) enter(ctx context.Context, name string) (*session, func(), error) {
+	s, forget, err := rn.join(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	exit, err := s.await(ctx, nil, forget)
+	return s, exit, err
+}
+
+// join keeps the session of that name until forget is called.
+func (rn *Runner) join(name string) (_ *session, forget func(), _ error) {
 	rn.mutex.Lock()
 	s := rn.sessions[name]
 	if s == nil {
@@ -51,36 +64,55 @@ func (rn *Runner) enter(ctx context.Context, name string) (*session, func(), err
 	s.users++
 	rn.mutex.Unlock()
 
-	forget := func() {
+	return s, func() {
 		rn.mutex.Lock()
 		defer rn.mutex.Unlock()
 		if s.users--; s.users == 0 && s.stata == nil && s.lost == "" {
 			delete(rn.sessions, name)
 		}
+	}, nil
+}
+
+// await takes the turn once the earlier calls are done.
+func (s *session) await(ctx context.Context, earlier []<-chan struct{}, forget func()) (exit func(), err error) {
+	for _, done := range earlier {
+		select {
+		case <-done:
+		case <-ctx.Done():
+		}
 	}
 	if err := acquire(ctx, s.turn); err != nil {
 		forget()
-		return nil, nil, err
+		return nil, err
 	}
-	return s, func() {
+	return func() {
 		<-s.turn
 		forget()
 	}, nil
 }
 
 func (rn *Runner) doInSession(ctx context.Context, r *Run, config settings.Settings, job Job) Result {
-	s, exit, err := rn.enter(ctx, job.Session)
+	s, forget, err := rn.join(job.Session)
 	if err != nil {
 		return r.Abandon(err)
+	}
+	losses := s.losses.Load()
+	exit, err := s.await(ctx, job.After, forget)
+	if err != nil {
+		return r.dequeue(job, err)
 	}
 	defer exit()
 	s.leave()
 	if s.stata != nil && !s.stata.alive() {
 		rn.end(s, "its Stata died")
 	}
+	if s.lost == "" && s.losses.Load() != losses {
+		return r.Abandon(Errorf(SessionLost, "nothing was run: the state of session %s was lost while this call was queued. Load the data again first", job.Session))
+	}
 	if lost := s.lost; lost != "" {
 		// Code written for the old state would run on nothing, and might save that.
 		s.lost = ""
+		s.losses.Add(1) // and so would the calls queued behind this one
 		return r.Abandon(Errorf(SessionLost, "nothing was run: the state of session %s is lost, because %s. Call again to start it afresh, and load the data first", job.Session, lost))
 	}
 
@@ -89,11 +121,15 @@ func (rn *Runner) doInSession(ctx context.Context, r *Run, config settings.Setti
 	if err == nil {
 		plan.Previous = s.previous
 		ending = runTimed(ctx, s.stata, plan, false)
-		if plan.Artifacts.TextLogPath != "" {
-			s.previous, s.state = r.ID(), plan.verdict.Report.State
+	}
+	sent := err == nil && plan.Artifacts.TextLogPath != ""
+	if sent {
+		s.previous, s.state = r.ID(), plan.verdict.Report.State
+		if stage, code := plan.outcome(); stage != "do" || code != 0 {
+			s.state = plan.verdict.Report.StateAfterError()
 		}
 	}
-	if s.stata != nil && (!s.stata.alive() || err == nil && ctx.Err() != nil) {
+	if s.stata != nil && (!s.stata.alive() || sent && ctx.Err() != nil) {
 		rn.end(s, "")
 		plan.note("Stata has ended, so the state of session " + job.Session + " is lost. The next call starts it afresh.")
 	}
@@ -164,6 +200,7 @@ func (rn *Runner) end(s *session, lost string) {
 	s.leave()
 	if s.stata != nil {
 		s.stata.close()
+		s.losses.Add(1)
 		<-rn.licences
 	}
 	s.stata, s.state, s.previous, s.lost = nil, nil, audit.RunID{}, lost
