@@ -31,15 +31,11 @@ type repeated struct {
 
 func (c repeated) writeTo(w io.Writer) error {
 	out := bufio.NewWriterSize(w, mebibyte)
-	out.WriteString(c.head)
+	fmt.Fprint(out, c.head)
 	for i := range c.count {
-		if strings.Contains(c.unit, "#") {
-			out.WriteString(strings.ReplaceAll(c.unit, "#", fmt.Sprint(i)))
-		} else {
-			out.WriteString(c.unit)
-		}
+		fmt.Fprint(out, strings.ReplaceAll(c.unit, "#", fmt.Sprint(i)))
 	}
-	out.WriteString(c.tail)
+	fmt.Fprint(out, c.tail)
 	return out.Flush()
 }
 
@@ -80,11 +76,11 @@ func (c repeated) asPart(part string) func(*rig) {
 	}
 }
 
-// sparse is a file of zeros that takes no room.
-func sparse(name string, size int64) func(*rig) {
+// sparse is 10 GiB of zeros that take no room.
+func sparse(name string) func(*rig) {
 	return func(r *rig) {
 		r.Write(name, "")
-		r.Must(os.Truncate(r.Path(name), size))
+		r.Must(os.Truncate(r.Path(name), 10<<30))
 	}
 }
 
@@ -120,8 +116,8 @@ func bounds() []bound {
 	kibibyte := strings.Repeat("a", 1<<10)
 	const analysis = "local v# = # + 1\nif `v#' < 0 {\n\tsave \"out/`v#'.dta\", replace\n}\n"
 	return []bound{
-		{name: "do-file past 64 MiB", input: sparse("x.do", 10<<30), command: "do x.do", code: 2, says: "larger than 64 MiB"},
-		{name: "called file past 64 MiB", input: func(r *rig) { sparse("y.do", 10<<30)(r); r.Write("x.do", "if 0 do y.do\n") }, command: "do x.do", recorded: `"partial":true`},
+		{name: "do-file past 64 MiB", input: sparse("x.do"), command: "do x.do", code: 2, says: "larger than 64 MiB"},
+		{name: "called file past 64 MiB", input: func(r *rig) { sparse("y.do")(r); r.Write("x.do", "if 0 do y.do\n") }, command: "do x.do", recorded: `"partial":true`},
 		{name: "arguments past 32 KiB", command: "do x.do " + strings.Repeat(kibibyte, 33), code: 2, says: "longer than 32 KiB"},
 		{name: "code files past 20,000", input: crowd(20_001, ".do", "*"), command: "do x.do", recorded: `"partial":true`, heavy: true},
 		{name: "code past 512 MiB", input: crowd(600, ".do", strings.Repeat(kibibyte, 1<<10)), command: "do x.do", recorded: `"partial":true`},
@@ -130,10 +126,10 @@ func bounds() []bound {
 		{name: "macros nested 100,000 deep", input: repeated{head: "use ", unit: "`", count: 100_000, tail: strings.Repeat("'", 100_000)}.as("x.do"), command: "check --policy human x.do"},
 		{name: "a macro doubled 100 times", input: repeated{head: "local a a\n", unit: "local a `a'`a'\n", count: 100, tail: "use `a'\n"}.as("x.do"), command: "check --policy human x.do"},
 		{name: "a file that calls itself", input: repeated{unit: "do x.do\n", count: 20}.as("x.do"), command: "check --policy human x.do"},
-		{name: "ledger line past 64 MiB, read", input: sparse(".statamcp/audit/stata_do.jsonl", 10<<30), command: "history", code: 1, says: "longer than 64 MiB"},
-		{name: "ledger line past 64 MiB, appended to", input: sparse(".statamcp/audit/stata_do.jsonl", 10<<30), command: "do x.do", code: 4, says: "longer than 64 MiB"},
-		{name: "ledger line past 64 MiB, verified", input: sparse(".statamcp/audit/stata_do.jsonl", 10<<30), command: "verify", code: 1, says: "longer than 64 MiB"},
-		{name: "seal past 16 MiB", input: func(r *rig) { r.Expect(0, "init"); sparse("seal", 10<<30)(r) }, command: "verify --seal seal", code: 2, says: "seal"},
+		{name: "ledger line past 64 MiB, read", input: sparse(".statamcp/audit/stata_do.jsonl"), command: "history", code: 1, says: "longer than 64 MiB"},
+		{name: "ledger line past 64 MiB, appended to", input: sparse(".statamcp/audit/stata_do.jsonl"), command: "do x.do", code: 4, says: "longer than 64 MiB"},
+		{name: "ledger line past 64 MiB, verified", input: sparse(".statamcp/audit/stata_do.jsonl"), command: "verify", code: 1, says: "longer than 64 MiB"},
+		{name: "seal past 16 MiB", input: func(r *rig) { r.Expect(0, "init"); sparse("seal")(r) }, command: "verify --seal seal", code: 2, says: "seal"},
 		{name: "columns past 120,000", input: repeated{unit: "v#,", count: 120_001, tail: "z\n"}.as("x.csv"), command: "data-info x.csv", code: 1, says: "120000 columns"},
 		{name: "record past 16 MiB", input: repeated{head: "a,b\n1,\"", unit: kibibyte, count: 40 << 10}.as("x.csv"), command: "data-info x.csv", code: 1, says: "16 MiB"},
 		{name: "rows shown past 1,000", input: repeated{head: "a\n", unit: "#\n", count: 2000}.as("x.csv"), command: "data-info --head 1001 x.csv", code: 2, says: "1000"},
@@ -143,12 +139,12 @@ func bounds() []bound {
 			command: "data-info x.xlsx", code: 1, says: "row", heavy: true},
 		{name: "log line of 256 MiB", input: repeated{head: ". display 1\n", unit: kibibyte, count: 256 << 10}.as("x.log"), command: "read-log x.log", says: "aaaa", memory: 256, heavy: true},
 		{name: "SMCL nested 1,000,000 deep", input: repeated{head: "{smcl}\n", unit: "{bf:", count: 1_000_000}.as("x.smcl"), command: "read-log x.smcl"},
-		{name: "help file past 8 MB", input: sparse("big.sthlp", 10<<30), command: "doc big", code: 2, says: "over 8 MB"},
+		{name: "help file past 8 MB", input: sparse("big.sthlp"), command: "doc big", code: 2, says: "over 8 MB"},
 		{name: "help that includes itself", input: func(r *rig) {
 			r.Write("loop.sthlp", "{smcl}\n{title:Title}\nINCLUDE help loop\n")
 			repeated{unit: "INCLUDE help loop\n", count: 100}.as("loop.ihlp")(r)
 		}, command: "doc loop", code: 2, says: "circle"},
-		{name: "client settings past 16 MiB", input: sparse(".mcp.json", 10<<30), command: "connect claude-code", code: 1, says: "16 MiB"},
+		{name: "client settings past 16 MiB", input: sparse(".mcp.json"), command: "connect claude-code", code: 1, says: "16 MiB"},
 		{name: "job array past 1,000", input: repeated{unit: "#\n", count: 1001}.as("list"), command: "do --slurm --array list x.do", code: 2, says: "1000"},
 
 		{name: "do-file of 20,000 lines", input: repeated{unit: analysis, count: 5000}.as("x.do"), command: "do x.do", says: "completed", heavy: true},
