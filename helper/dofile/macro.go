@@ -3,6 +3,7 @@ package dofile
 import (
 	"errors"
 	"strings"
+	"sync"
 )
 
 // ErrExpansionLimit means that macros refer to each other too deeply or expand to too much text.
@@ -49,12 +50,18 @@ func (e Expander) Expand(text string) (string, error) {
 	if x.budget == 0 {
 		x.budget = DefaultExpansionLimit
 	}
-	out := x.expand(make([]byte, 0, len(text)+32), text, 0)
+	buffer := buffers.Get().(*[bufferSize]byte)
+	defer buffers.Put(buffer)
+	out := x.expand(buffer[:0], text, 0)
 	if x.err != nil {
 		return "", x.err
 	}
 	return string(out), nil
 }
+
+const bufferSize = 4 << 10
+
+var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
 
 type expansion struct {
 	lookup func(Reference) (string, error)

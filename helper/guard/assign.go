@@ -13,11 +13,15 @@ import (
 // moreArguments names a hidden local that holds a hole if more arguments may follow the known ones.
 const moreArguments = " more"
 
-// defineMacro follows local, global and c_local.
-func (w *walker) defineMacro(macros scope, local bool, args string) {
+// defineMacro follows local and c_local in their frame, and global with none.
+func (w *walker) defineMacro(f *frame, args string) {
+	macros, local := w.globals, f != nil
+	if local {
+		macros = f.locals
+	}
 	if step := args[:min(2, len(args))]; step == "++" || step == "--" {
 		name := dofile.Trim(args[2:])
-		w.assign(macros.slot(name, local), w.eachChoice(func() string {
+		w.assign(w.slot(f, name), w.eachChoice(func() string {
 			return w.evaluate(w.pick(dofile.Reference{Name: name}) + step[:1] + "1")
 		}))
 		return
@@ -53,7 +57,7 @@ func (w *walker) defineMacro(macros scope, local bool, args string) {
 	if local && hasHole(name) {
 		w.localSlot(name)
 	}
-	w.assign(macros.slot(name, local), v)
+	w.assign(w.slot(f, name), v)
 }
 
 // macroFunction evaluates the text after the colon of a macro definition.
@@ -157,7 +161,7 @@ func (w *walker) forgetOptionLocals(options []dofile.Option) {
 
 func (w *walker) newFrame(arguments string) *frame {
 	outer := w.frame
-	w.frame = &frame{locals: scope{}, caller: outer}
+	w.frame = &frame{locals: scope{}, caller: outer, trial: w.trial}
 	w.setLocal("0", arguments)
 	w.setArguments(dofile.Words(arguments))
 	inner := w.frame

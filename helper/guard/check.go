@@ -13,6 +13,8 @@ import (
 type frame struct {
 	locals scope
 	caller *frame
+	// trial is the one in which the frame began. Its locals end in it, so they need no undoing there.
+	trial int
 	// thorough is set once any local may matter: one holds text that makes a command use a file,
 	// or code that the relevance pass did not see shares them.
 	thorough bool

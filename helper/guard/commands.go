@@ -99,17 +99,17 @@ func (w *walker) macroCommand(name, args string) {
 	sub, rest := dofile.Name(args)
 	switch {
 	case name[0] == 'l':
-		w.defineMacro(w.frame.locals, true, args)
+		w.defineMacro(w.frame, args)
 	case name[0] == 'g':
-		w.defineMacro(w.globals, false, args)
+		w.defineMacro(nil, args)
 	case name[0] == 'c':
 		if w.frame.caller != nil {
-			w.defineMacro(w.frame.caller.locals, true, args)
+			w.defineMacro(w.frame.caller, args)
 		}
 	case dofile.Abbreviates(sub, "shift", 1):
 		w.shiftArguments()
 	case dofile.Abbreviates(sub, "define", 2):
-		w.defineMacro(w.globals, false, rest)
+		w.defineMacro(nil, rest)
 	}
 }
 

@@ -42,7 +42,12 @@ func boolOperand(holds bool) operand {
 }
 
 func parseNumber(text string) (float64, bool) {
-	if text == "" || strings.Trim(text, "0123456789.-") != "" {
+	for i := range len(text) {
+		if c := text[i]; (c < '0' || c > '9') && c != '.' && c != '-' {
+			return 0, false
+		}
+	}
+	if text == "" || text == "." { // ParseFloat would allocate its error
 		return 0, false
 	}
 	number, err := strconv.ParseFloat(text, 64)

@@ -273,14 +273,19 @@ func (w *walker) localSlot(name string) *slot {
 	if f := w.frame; f.locals[name] == nil && len(f.vague) < maxValues && hasHole(name) {
 		f.vague = append(f.vague, name)
 	}
-	return w.frame.locals.slot(name, true)
+	return w.slot(w.frame, name)
 }
 
-func (s scope) slot(name string, local bool) *slot {
-	found := s[name]
+// slot finds or makes a local of f, or with no frame a global.
+func (w *walker) slot(f *frame, name string) *slot {
+	macros, blank := w.globals, slot{}
+	if f != nil {
+		macros, blank = f.locals, slot{local: true, trial: f.trial}
+	}
+	found := macros[name]
 	if found == nil {
-		found = &slot{local: local}
-		s[name] = found
+		found = new(slot)
+		*found, macros[name] = blank, found
 	}
 	return found
 }

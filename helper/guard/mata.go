@@ -112,7 +112,7 @@ func (w *walker) mataCall(text, name, rest string) {
 		use = func(macro, text string) {
 			s := w.localSlot(macro)
 			if name == "st_global" {
-				s = w.globals.slot(macro, false)
+				s = w.slot(nil, macro)
 			}
 			w.assign(s, value{text})
 		}

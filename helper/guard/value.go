@@ -51,7 +51,10 @@ func unknownFrom(origin string) string {
 func someNumber() string { return holeMark + string(anyNumber) + "gggggggg" }
 func unset() string      { return holeMark + string(unsetLocal) + "gggggggg" }
 
-func hasHole(text string) bool { return strings.Contains(text, holeMark) }
+func hasHole(text string) bool {
+	i := strings.IndexByte(text, holeMark[0])
+	return i >= 0 && (strings.HasPrefix(text[i:], holeMark) || strings.Contains(text[i:], holeMark))
+}
 
 func hasHoleOf(kind holeKind, text string) bool {
 	return hasHole(text) && strings.Contains(text, holeMark+string(kind))
@@ -107,12 +110,16 @@ func overlap(a, b []string) bool {
 type value []string
 
 func (v value) union(other value) value {
-	if v == nil && len(other) == 1 {
+	if v == nil && len(other) > 0 && len(other) <= maxValues {
 		return other
 	}
-	merged := slices.Clip(v)
-	for _, text := range other {
-		if !slices.Contains(merged, text) {
+	merged := v
+	for i, text := range other {
+		// Branches mostly leave a value's texts where they were.
+		if (i >= len(v) || v[i] != text) && !slices.Contains(merged, text) {
+			if len(merged) == len(v) {
+				merged = append(make(value, 0, len(v)+len(other)-i), v...)
+			}
 			merged = append(merged, text)
 		}
 	}
