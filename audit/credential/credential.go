@@ -77,6 +77,9 @@ var rules = sync.OnceValue(func() []rule {
 		{"a password", passwordHints, re(`(?i)(?:[;"?&]\s*|--|\bpg)` + password + `=([^\s"';&]+)`), literal},
 		{"a password", passwordHints, re(`(?i)^\s*(?:\*|//)+.*\b` + password + `\s*[=:]\s*(\S+)\s*$`), literal},
 		{"a password", []string{"odbc", "jdbc"}, re(`(?i)\b[oj]dbc\b.*,.*\bp(?:a|as|ass|assw|asswo|asswor)?\(\s*` + value), literal},
+		// pw is also a weight, and pass a round of a loop, so the value decides.
+		{"a password", []string{"pass", "pw"}, re(`(?i)` + macro + `(?:pass|pw)(?:\s*=\s*|\s+)` + value), mixed},
+		{"a password in a command", []string{"mysql"}, re(`\bmysql\w*\b.*\s-p["']?([^\s"']+)`), literal},
 		{"a key or token", []string{"key", "token", "secret"}, re(`(?i)` + key + `\w*["']?(?:\s*[=:(]\s*|\s+)` + value), random},
 	}
 })
@@ -154,6 +157,12 @@ var notLiteral = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func literal(value string) bool { return len(value) >= 4 && !notLiteral().MatchString(value) }
+
+// mixed reports one word with both letter cases and a digit.
+func mixed(value string) bool {
+	return len(value) >= 8 && literal(value) && !strings.ContainsAny(value, " _") && strings.ContainsAny(value, "0123456789") &&
+		value != strings.ToLower(value) && value != strings.ToUpper(value)
+}
 
 // random tells a generated key from a name such as hh_key_2019_round2: it has
 // a long unbroken stretch in which letters and digits alternate, or is a UUID.

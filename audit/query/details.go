@@ -27,13 +27,14 @@ type Summary struct {
 	Warnings    int             `json:"warnings,omitempty"`
 	ParentRunID string          `json:"parent_run_id,omitempty"`
 	Session     string          `json:"session,omitempty"`
+	ReplayOf    string          `json:"replay_of,omitempty"`
 }
 
 // Summary returns the run's row.
 func (r Run) Summary() Summary {
 	s := Summary{RunID: r.ID().String(), Started: r.Time().UTC(), Tool: r.Start.Tool, Interface: r.Start.Interface, Who: r.Who(),
 		File: r.File, Status: r.State, Outcome: r.Outcome(), ReturnCode: r.ReturnCode(), NoStop: r.Start.NoStop,
-		ParentRunID: r.Start.ParentRunID.String(), Session: r.Start.Session}
+		ParentRunID: r.Start.ParentRunID.String(), Session: r.Start.Session, ReplayOf: r.Start.ReplayOf.String()}
 	if !r.IsDo() && (r.File == r.Start.Tool || r.File == audit.InlineSource) {
 		s.File = r.subject()
 	}
@@ -69,7 +70,6 @@ type Details struct {
 	Error         *audit.Error `json:"error,omitempty"`
 	Stata         *audit.Stata `json:"stata,omitempty"`
 	Slurm         *audit.Slurm `json:"slurm,omitempty"`
-	ReplayOf      string       `json:"replay_of,omitempty"`
 	Deviations    []string     `json:"deviations,omitempty"`
 	PreviousRunID string       `json:"previous_run_id,omitempty"`
 
@@ -119,6 +119,7 @@ const (
 	Missing    FileState = "missing"
 	Unreadable FileState = "unreadable"
 	NotChecked FileState = "not checked"
+	LeftOut    FileState = "not in this archive"
 )
 
 const maxChecked = 256 << 20
@@ -127,7 +128,7 @@ const maxChecked = 256 << 20
 func (r Run) Recorded() Details {
 	a := r.Artifacts()
 	d := Details{Summary: r.Summary(), Note: r.note(), Host: r.Start.Host, WorkingDir: r.Start.WorkingDir, Policy: r.Start.Policy,
-		ReplayOf: r.Start.ReplayOf.String(), Deviations: r.Start.Deviations, Reached: a.Reached, Unresolved: a.Unresolved,
+		Deviations: r.Start.Deviations, Reached: a.Reached, Unresolved: a.Unresolved,
 		ChangedDuringRun: a.ChangedDuringRun, Gaps: a.Gaps, LogComplete: a.LogComplete}
 	if e := r.End; e != nil {
 		d.Arguments, d.Error, d.Stata, d.PreviousRunID = e.Arguments, e.Error, e.Stata, e.PreviousRunID.String()
@@ -191,11 +192,29 @@ func Describe(folder audit.Folder, r Run) (Details, error) {
 		file.Kind, file.Name = a.Kind, a.Name
 		d.Attachments = append(d.Attachments, file)
 	}
+	if IsArchive(folder) {
+		for _, files := range [][]StoredFile{d.Logs, d.Attachments} {
+			for i := range files {
+				if files[i].State == Missing {
+					files[i].State = LeftOut // verify tells whether that was meant
+				}
+			}
+		}
+	}
 	children, err := Children(folder, r)
 	for _, child := range children {
 		d.Children = append(d.Children, child.Summary())
 	}
 	return d, err
+}
+
+// ManifestFile is in the evidence folder of an archive, and of no other.
+const ManifestFile = "archive.json"
+
+// IsArchive reports whether a folder is an unpacked archive, which may leave files out.
+func IsArchive(folder audit.Folder) bool {
+	_, err := os.Stat(folder.Path(ManifestFile))
+	return err == nil
 }
 
 func check(path string, want snapshot.Digest) StoredFile {

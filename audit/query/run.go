@@ -139,7 +139,7 @@ func (r Run) Who() Who {
 			return Who{Kind: Agent}
 		}
 		return Who{Kind: Agent, Name: s.Client.Name}
-	case s.Interface == audit.InterfaceStata || s.Terminal != nil && *s.Terminal:
+	case s.Terminal == nil && s.Interface == audit.InterfaceStata, s.Terminal != nil && *s.Terminal:
 		return Who{Kind: Person, Name: s.User}
 	}
 	return Who{Kind: Script, Name: s.User}

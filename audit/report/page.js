@@ -58,7 +58,8 @@ const shortId = (id) => id.slice(23, 31);
 /** @param {Run} run @returns {string} */
 const who = (run) => run.who.kind + (run.who.name ? ` (${run.who.name})` : "");
 /** @param {Run} run @returns {string} */
-const label = (run) => (run.tool === "stata_do" || run.tool === run.file ? run.file : `${run.tool} ${run.file}`);
+const label = (run) =>
+  (run.tool === "stata_do" || run.tool === run.file ? run.file : `${run.tool} ${run.file}`) + (run.replay_of ? " (replay)" : "");
 /** @param {Run} run @returns {boolean} */
 const ranCode = (run) => run.tool === "stata_do" || run.tool === "ado_package_install" || run.status === "blocked";
 /** @param {string} id @returns {Child} */

@@ -11,8 +11,8 @@ import (
 	"github.com/statamcp/statamcp/snapshot"
 )
 
-// ManifestFile is in the evidence folder of an archive, and of no other.
-const ManifestFile = "archive.json"
+// ManifestFile holds an archive's Manifest.
+const ManifestFile = query.ManifestFile
 
 // Manifest says what an archive leaves out on purpose. It excuses only the
 // records within its seal, and verify always mentions it.

@@ -4,6 +4,7 @@ package verify
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -103,6 +104,9 @@ func Check(evidence fs.FS, options Options) (Result, error) {
 	c.BytesRead = cmp.Or(c.BytesRead, new(atomic.Int64))
 	c.result.Findings = []Finding{}
 	c.readManifest()
+	if c.Seal != nil && c.manifest != nil && c.manifest.ChosenRuns {
+		return Result{}, errors.New("this archive holds chosen runs, and a seal covers whole ledgers: check the seal against the project, or an archive of all its runs")
+	}
 	c.files = startFileChecker(c)
 
 	var seals sync.WaitGroup
@@ -125,6 +129,10 @@ func Check(evidence fs.FS, options Options) (Result, error) {
 	}
 	c.checkRuns()
 	c.result.Files = c.files.finish()
+	if c.result.Records == 0 && c.result.Files > 0 {
+		c.add(Finding{Severity: Investigate, Rule: "no_records", File: audit.ObjectDir,
+			Message: "Runs have stored files here, but no ledger holds a record. The ledgers were emptied or removed, or have not synced yet."})
+	}
 	seals.Wait()
 	return c.verdict(), nil
 }

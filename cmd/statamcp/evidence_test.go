@@ -1,6 +1,7 @@
 package main
 
 import (
+	"archive/zip"
 	"encoding/csv"
 	"fmt"
 	"io/fs"
@@ -86,7 +87,41 @@ func TestEvidenceOfAReplayNamesTheProjectsFile(t *testing.T) {
 	p.Run("replay", first)
 	p.JSON("show").Want(t, "replay_of", first, "file", "code/main.do")
 	p.JSON("diff", first, "last").Want(t, "changes.0", nil, "not_compared", nil)
-	p.JSON("archive", "last").Want(t, "verify.ok", true, "verify.runs", 1)
+	p.JSON("archive", p.JSON("show").Text("run_id")).Want(t, "verify.ok", true, "verify.runs", 1)
+	testkit.Contains(t, p.Expect(0, "history").Stdout, "code/main.do (replay)")
+}
+
+func TestEvidenceOfAnArchiveRaisesNoFalseAlarm(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "main.do", "count\n")
+	first := p.JSON("do", "main.do").Text("run_id")
+	p.Expect(0, "replay", "last")
+	p.Expect(0, "seal", "all.seal")
+	p.Expect(0, "archive", "last", "one.zip")
+	testkit.Contains(t, p.Expect(1, "verify", "one.zip", "--seal", "all.seal").Stderr, "a seal covers whole ledgers")
+
+	zipped, err := zip.OpenReader(p.Path("one.zip"))
+	p.Must(err)
+	defer zipped.Close()
+	p.Must(os.CopyFS(p.Path("unpacked"), zipped))
+	p.JSON("show", "--root", "unpacked").Want(t, "run_id", first, "logs.0.state", "not in this archive")
+	testkit.Contains(t, p.Expect(1, "replay", "--root", "unpacked", "last").Stderr, "this archive leaves out its results")
+}
+
+func TestEvidenceWithEmptiedLedgersNeedsInvestigation(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "main.do", "display 1\n")
+	p.Expect(0, "do", "main.do")
+	p.Write(".statamcp/audit/stata_do.jsonl", "")
+	p.Write(".statamcp/snapshot/metadata.jsonl", "")
+	testkit.Contains(t, p.Expect(1, "verify", "--strict").Stdout, "no ledger holds a record")
+}
+
+func TestEvidenceOfAScriptsChildNamesNoPerson(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "main.do", "statamcp do child.do\n", "child.do", "statamcp do last.do\n", "last.do", "display 1\n")
+	p.Expect(0, "do", "main.do")
+	wantFields(t, fields(p.JSON("history"), "runs", "who.kind"), "script", "script", "script")
 }
 
 func TestEvidenceCommandsOverwriteNothing(t *testing.T) {

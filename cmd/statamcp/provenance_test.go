@@ -394,3 +394,57 @@ func TestProvenance_TwoSpellingsOfOneFileAreOneFile(t *testing.T) {
 	touchCode(p, "clean.do")
 	wantFields(t, standing(p), "Data/CLEAN.dta=stale", "t.txt=stale")
 }
+
+func TestProvenance_StatusFollowsWhatOneStepLeavesForAnother(t *testing.T) {
+	t.Parallel()
+	const saves = "save b, replace\n"
+	for name, c := range map[string]struct{ main, a, b string }{
+		"a file called twice":   {"do other\ndo b\ndo a\ndo b\n", "", saves},
+		"a name between calls":  {"do b\ndo a\ndo b\n", "global cut 2\n", threeRows + "generate y = 0$cut\n" + saves},
+		"an included local":     {"include a.do\ninclude b.do\n", "local cut 2\n", threeRows + "keep if x > `cut'\n" + saves},
+		"a global named by one": {"do a\ndo b\n", "local v x\nglobal m_`v' 2\n", threeRows + "generate y = $m_x\n" + saves},
+		"a global used by one":  {"do a\ndo b\n", "global m_x 2\n", threeRows + "local v x\ngenerate y = ${m_`v'}\n" + saves},
+		"a stored result":       {"do a\ndo b\n", "summarize x\n", "local m = r(mean)\n" + threeRows + "generate y = `m'\n" + saves},
+		"an argument":           {"do a\ndo b $cut\n", "global cut 2\n", threeRows + "keep if x > `1'\n" + saves},
+		"random numbers":        {"do a\ndo b\n", "capture generate y = rchi2(2)\n", threeRows + "generate y = runiform()\n" + saves},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := testkit.NewProject(t, "main.do", c.main, "a.do", threeRows+c.a+"save a, replace\n", "b.do", c.b, "other.do", threeRows)
+			p.Expect(0, "do", "main.do")
+			wantFields(t, standing(p))
+			touchCode(p, "a.do")
+			wantFields(t, standing(p), "a.dta=stale", "b.dta=stale")
+		})
+	}
+}
+
+func TestProvenance_StatusFollowsANameThroughASession(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "setup.do", "global cut 1\n", "other.do", "display 1\n", "b.do", threeRows+"keep if x > $cut\nsave b, replace\n")
+	agent := p.Serve()
+	call := func(files ...string) {
+		for _, file := range files {
+			agent.Do(testkit.Object{"dofile_path": file, "session": "s"})
+		}
+	}
+	call("setup.do", "other.do", "b.do")
+	touchCode(p, "other.do")
+	wantFields(t, standing(p))
+	p.Write("setup.do", "global cut 2\n")
+	wantFields(t, standing(p), "b.dta=stale")
+	call("setup.do", "b.do")
+	p.JSON("why", "b").Want(t, "path", "b.dta", "state", "current")
+}
+
+func TestProvenance_InputsOfALoopAreNeverTakenAsChecked(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "raw/a.csv", "x\n1\n",
+		"main.do", "local files : dir raw files \"*.csv\"\nforeach f of local files {\nimport delimited \"raw/`f'\", clear\n}\nsave all, replace\n")
+	p.Expect(0, "do", "main.do")
+	testkit.Contains(t, p.Expect(0, "why", "all.dta").Stdout, "all.dta may be stale")
+	testkit.Contains(t, p.Expect(0, "replay", "last").Stdout, "Input raw/*.csv: not compared")
+	p.Expect(0, "export", "last", "deposit", "--data")
+	testkit.Contains(t, p.Read("deposit/README.md"), "Files named like `raw/*.csv` are read too, and are not provided")
+	testkit.Contains(t, p.Expect(2, "export", "last", "main.do").Stderr, "is a file")
+}

@@ -300,3 +300,19 @@ func TestReplay_ComparesLogsByContent(t *testing.T) {
 	p.Write("in.csv", "x\n2\n")
 	wantFields(t, fields(p.JSON("replay", "last"), "outputs", "path", "result"), "a.log=changed", "b.smcl=changed", "kept.dta=changed")
 }
+
+func TestReplay_SaysWhenOnlyTheLogDiffers(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "in.csv", "x\n1\n", "main.do", "import delimited in.csv\nlist\ndisplay c(pwd)\ncount\n")
+	p.Expect(0, "do", "main.do")
+	p.JSON("replay", "last").Want(t, "reproduced", true, "log_differs", false)
+	p.Write("in.csv", "x\n2\n")
+	testkit.Contains(t, p.Expect(0, "replay", "last").Stdout, "The logs differ", "but not its log")
+}
+
+func TestReplay_StopsAtAnInputAboveTheRoot(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "../in.csv", "x\n1\n", "main.do", "import delimited ../in.csv\n")
+	p.Expect(0, "do", "main.do")
+	testkit.Contains(t, p.Expect(3, "replay", "last").Stderr, "main.do line 1 reads ../in.csv, above the project's root")
+}

@@ -49,7 +49,7 @@ func runArchive(in *invocation) error {
 			typed = arg
 			continue
 		}
-		found, err := recordedRun(folder, arg)
+		found, err := originalRun(folder, arg)
 		if err != nil {
 			return err
 		}

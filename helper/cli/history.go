@@ -102,6 +102,9 @@ func runTable(page *view.Page, runs []query.Summary) {
 		if s.ParentRunID != "" {
 			file = "> " + file
 		}
+		if s.ReplayOf != "" {
+			file += " (replay)"
+		}
 		rows = append(rows, []any{runLink(s.RunID), s.Started.Local().Format("2006-01-02 15:04"),
 			shortened(s.Who.String(), 32), shortened(file, 60), outcomeSpan(s), durationText(s.DurationMS)})
 	}
@@ -177,7 +180,7 @@ func saveHistory(in *invocation, folder audit.Folder, runs iter.Seq2[query.Run, 
 func writeHistoryCSV(w io.Writer, runs iter.Seq2[query.Run, error], limit int) (rows int, err error) {
 	out := csv.NewWriter(w)
 	err = out.Write([]string{"run_id", "started", "tool", "interface", "who", "name", "file", "status", "outcome",
-		"return_code", "duration_ms", "snapshot_sha256", "parent_run_id", "session"})
+		"return_code", "duration_ms", "snapshot_sha256", "parent_run_id", "session", "replay_of"})
 	for r, readErr := range runs {
 		if err = cmp.Or(err, readErr); err != nil || rows == limit {
 			break
@@ -195,7 +198,7 @@ func writeHistoryCSV(w io.Writer, runs iter.Seq2[query.Run, error], limit int) (
 		}
 		err = out.Write([]string{s.RunID, s.Started.Format(time.RFC3339), inertCell(s.Tool), inertCell(string(s.Interface)),
 			string(s.Who.Kind), inertCell(s.Who.Name), inertCell(s.File), string(s.Status), inertCell(s.Outcome),
-			rc, took, digest, s.ParentRunID, inertCell(s.Session)})
+			rc, took, digest, s.ParentRunID, inertCell(s.Session), s.ReplayOf})
 		rows++
 	}
 	out.Flush()

@@ -149,6 +149,8 @@ func showReplay(page *view.Page, result replay.Result) {
 		page.Line(view.Bad.Of("Not reproduced"), ": the replay did not end as run ", view.Run(result.ReplayOf), " did.")
 	case !result.Reproduced:
 		page.Line(view.Bad.Of("Not reproduced"), ": the results differ from those of run ", view.Run(result.ReplayOf), ".")
+	case result.LogDiffers && rows != nil:
+		page.Line(view.Warn.Of("Reproduced the outputs and stored results"), " of run ", view.Run(result.ReplayOf), ", but not its log.")
 	case rows == nil:
 		page.Line("The replay ended as run ", view.Run(result.ReplayOf), " did. It has no outputs or stored results to compare.")
 	default:

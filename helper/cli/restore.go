@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -27,21 +28,27 @@ func folderFlag() cli.Flag {
 	return &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write into `FOLDER`"}
 }
 
-// namedRun finds the run that the first argument names. The last is never a replay.
+// namedRun finds the run that the first argument names.
 func (in *invocation) namedRun() (audit.Folder, query.Run, error) {
 	folder, err := in.folder()
 	if err != nil {
 		return folder, query.Run{}, err
 	}
-	found, err := recordedRun(folder, in.args[0])
-	if err == nil && strings.EqualFold(in.args[0], query.Last) && !found.Start.ReplayOf.IsZero() {
+	found, err := originalRun(folder, in.args[0])
+	return folder, found, err
+}
+
+// originalRun is recordedRun, where last passes over replays.
+func originalRun(folder audit.Folder, ref string) (query.Run, error) {
+	found, err := recordedRun(folder, ref)
+	if err == nil && strings.EqualFold(ref, query.Last) && !found.Start.ReplayOf.IsZero() {
 		for earlier, err := range query.Newest(folder, audit.ToolDo) {
 			if err != nil || earlier.TopLevel() && earlier.Start.ReplayOf.IsZero() {
-				return folder, earlier, err
+				return earlier, err
 			}
 		}
 	}
-	return folder, found, err
+	return found, err
 }
 
 // outputFolder resolves the folder that follows the run's name, or else usual.
@@ -56,6 +63,9 @@ func (in *invocation) outputFolder(folder audit.Folder, usual string) (string, e
 	dir := in.path(cmp.Or(typed, usual))
 	if project.Within(project.Resolve(folder.Path()), dir) {
 		return "", usageError("%s is inside the evidence folder: choose a place outside it", dir)
+	}
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return "", usageError("%s is a file: name a new folder", dir)
 	}
 	return dir, nil
 }

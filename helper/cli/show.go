@@ -79,7 +79,7 @@ func (s factSheet) stored(label string, f query.StoredFile, more ...any) {
 	switch f.State {
 	case query.Verified:
 		state.Style = view.Good
-	case query.NotChecked:
+	case query.NotChecked, query.LeftOut:
 		state.Style = view.Dim
 	}
 	s.line(label, append([]any{view.File(s.folder.Name(f.Path), f.Path), " ", state}, more...)...)

@@ -22,6 +22,9 @@ func runWhy(in *invocation) error {
 	if !exists(path) && strings.Contains(in.args[0], `\`) {
 		path = in.path(strings.ReplaceAll(in.args[0], `\`, "/"))
 	}
+	if !exists(path) && exists(path+".dta") {
+		path += ".dta" // as Stata's own commands assume
+	}
 	folder, err := in.folderOf(path)
 	if err == nil && !exists(folder.Path()) {
 		folder, err = in.folder() // a run may have written outside its project
@@ -45,9 +48,9 @@ func showWhy(page *view.Page, why provenance.Explanation) {
 		page.Line("No recorded run wrote ", view.Strong.Of(why.Path), ". It is source data, or was made without statamcp.")
 		return
 	case why.CopyOf != "":
-		page.Line(view.Strong.Of(why.Path), " has the same bytes as ", why.CopyOf, ", which is ", stateSpan(why.State), reasonText(why.Reasons), ".")
+		page.Line(view.Strong.Of(why.Path), " has the same bytes as ", why.CopyOf, ", which ", stateClause(why.State), reasonText(why.Reasons), ".")
 	default:
-		page.Line(view.Strong.Of(why.Path), " is ", stateSpan(why.State), reasonText(why.Reasons), ".")
+		page.Line(view.Strong.Of(why.Path), " ", stateClause(why.State), reasonText(why.Reasons), ".")
 	}
 	if why.ChangedSince {
 		page.Line(view.Warn.Of("The file has been changed since this run wrote it."))
@@ -115,6 +118,14 @@ func stateSpan(state provenance.State) view.Span {
 		return view.Bad.Of("stale")
 	}
 	return view.Warn.Of(string(state))
+}
+
+// stateClause says a file's state after its name.
+func stateClause(state provenance.State) []view.Span {
+	if state == provenance.StateUnsure {
+		return []view.Span{view.Warn.Of("may be stale")}
+	}
+	return []view.Span{view.Plain.Of("is "), stateSpan(state)}
 }
 
 // reasonText gives the first few reasons, after a colon.

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"text/template"
@@ -53,7 +54,7 @@ func (d *draft) review() {
 		}
 		for _, use := range record.UnresolvedData {
 			if at := d.locate(i, []audit.Location{use.Location})[0]; !use.Writes {
-				d.warn("%s line %d reads a file whose name is not known beforehand. Add it to the list of data.", at.File, at.Line)
+				d.warn("%s line %d reads a file whose name is not known beforehand. The package lacks it: add it to the list of data.", at.File, at.Line)
 			}
 		}
 		for _, gap := range record.Gaps {
@@ -65,7 +66,15 @@ func (d *draft) review() {
 func (d *draft) readme() (item, error) {
 	var duration time.Duration
 	packages := map[string]audit.Package{}
+	unresolved := map[string]bool{}
 	for _, call := range d.code.Calls {
+		for _, use := range call.Record.UnresolvedData {
+			if !use.Writes && !restore.Outside(use.Pattern) {
+				unresolved[d.scrubber.text(use.Pattern)] = true
+			} else if !use.Writes {
+				unresolved[path.Base(use.Pattern)] = true
+			}
+		}
 		duration += time.Duration(call.Run.End.DurationMS * float64(time.Millisecond))
 		for _, p := range call.Record.Packages {
 			packages[p.Command] = p
@@ -87,7 +96,7 @@ func (d *draft) readme() (item, error) {
 		"Duration": max(duration.Round(time.Second), time.Second), "Stata": d.Run.End.Stata,
 		"Packages": slices.SortedFunc(maps.Values(packages), func(a, b audit.Package) int { return cmp.Compare(a.Command, b.Command) }),
 		"Code":     code, "Support": d.support, "Logs": d.logs, "Inputs": d.inputs, "Outputs": d.outputs,
-		"StandIn": d.callsStatamcp(), "AsRun": asRun,
+		"StandIn": d.callsStatamcp(), "AsRun": asRun, "Unresolved": slices.Sorted(maps.Keys(unresolved)),
 	})
 	return item{data: []byte(text.String())}, err
 }

@@ -36,11 +36,26 @@ func (w *walker) open(found entry) *codeFile {
 		file = w.readFile(found)
 		w.files[key] = file
 	}
-	if call := [2]*codeFile{w.file, file}; file != nil && !w.noted[call] {
-		w.noted[call] = true
-		w.report.Calls[w.file.path] = append(w.report.Calls[w.file.path], file.path)
+	if file != nil {
+		w.noteCall(file)
 	}
 	return file
+}
+
+// noteCall keeps the first and the last place at which the present file calls another.
+func (w *walker) noteCall(file *codeFile) {
+	calls, call := w.report.Calls[w.file.path], [2]*codeFile{w.file, file}
+	if w.noted[call] {
+		if calls[len(calls)-1] == file.path {
+			return
+		}
+		later := slices.Index(calls, file.path) + 1
+		if i := slices.Index(calls[later:], file.path); i >= 0 {
+			calls = slices.Delete(calls, later+i, later+i+1)
+		}
+	}
+	w.noted[call] = true
+	w.report.Calls[w.file.path] = append(calls, file.path)
 }
 
 func (w *walker) readFile(found entry) *codeFile {

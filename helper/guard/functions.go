@@ -82,10 +82,22 @@ func (w *walker) noteFunctions(command, text string) {
 }
 
 func (w *walker) noteRandom(name, options string) {
-	switch name {
-	case "bootstrap", "simulate", "permute", "sample", "bsample", "drawnorm", "splitsample", "bayes", "bayesmh":
+	if isRandomCommand(name) {
 		if w.seeded = w.seeded || strings.Contains(options, "seed("); !w.seeded {
 			w.noteLine(&w.report.UnseededRandom)
 		}
 	}
+}
+
+func isRandomCommand(name string) bool {
+	switch name {
+	case "bootstrap", "simulate", "permute", "sample", "bsample", "drawnorm", "splitsample", "bayes", "bayesmh":
+		return true
+	}
+	return false
+}
+
+// DrawsRandom reports whether a command or function of this name uses random numbers.
+func DrawsRandom(name string) bool {
+	return isRandomCommand(name) || functionRole(name) == randomFunction
 }

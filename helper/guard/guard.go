@@ -51,6 +51,7 @@ type Report struct {
 	// Unresolved lists the calls whose file is missing or not fully known.
 	Unresolved []Location
 	// Calls maps a code file to the code files that it runs directly, in order.
+	// One that it runs again after others is listed at its first and last places.
 	Calls map[string][]string
 	// Reads and Writes list data files and outputs, and Touches what is deleted or made as a
 	// folder. Each has a path's first use in each code file. Tempfiles are left out.

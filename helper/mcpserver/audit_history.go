@@ -100,7 +100,7 @@ func (c *call) describeRun(ref string) (historyAnswer, error) {
 // withoutData names what may be told, so that a field added later is withheld.
 func withoutData(d query.Details) query.Details {
 	told := query.Details{
-		Summary: d.Summary, Note: d.Note, Policy: d.Policy, Stata: d.Stata, ReplayOf: d.ReplayOf, PreviousRunID: d.PreviousRunID,
+		Summary: d.Summary, Note: d.Note, Policy: d.Policy, Stata: d.Stata, PreviousRunID: d.PreviousRunID,
 		Snapshot: d.Snapshot, CodeTree: d.CodeTree, CodeFiles: d.CodeFiles, PartialTree: d.PartialTree,
 		Reached: d.Reached, Unresolved: d.Unresolved, Decisions: d.Decisions, Children: d.Children,
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"slices"
@@ -148,20 +149,56 @@ func (h *history) start(run *lineage) (start audit.Start) {
 type part struct {
 	run *lineage
 	*sources
+	// namesOnly marks an earlier call that set names and had no use for the data.
+	namesOnly bool
 }
 
 // partsOf returns what an output rests on in its own run, and in the earlier
-// calls of its session whose data it took over.
+// calls of its session whose data or names it took over.
 func (h *history) partsOf(run *lineage, output *audit.DataFile) []part {
-	parts := []part{{run, run.sourcesOf(output)}}
-	for last := parts[0]; last.memory && !last.run.event.PreviousRunID.IsZero(); last = parts[len(parts)-1] {
-		earlier := h.run(last.run.event.PreviousRunID, last.run.end)
-		if earlier == nil || earlier.end >= last.run.end {
+	parts := []part{{run: run, sources: run.sourcesOf(output)}}
+	if run.event.PreviousRunID.IsZero() {
+		return parts
+	}
+	wanted, settled := traits{needs: map[string]bool{}}, map[string]bool{}
+	parts[0].noteNames(wanted, settled)
+	for last, memory := run, parts[0].memory; !last.event.PreviousRunID.IsZero(); {
+		earlier := h.run(last.event.PreviousRunID, last.end)
+		if earlier == nil || earlier.end >= last.end {
 			break
 		}
-		parts = append(parts, part{earlier, earlier.sourcesOf(nil)})
+		if last = earlier; memory || earlier.defines(wanted, settled) {
+			p := part{earlier, earlier.sourcesOf(nil), !memory && earlier.traitsOf(earlier.record.Entry).idle}
+			p.noteNames(wanted, settled)
+			parts, memory = append(parts, p), p.memory && !p.namesOnly
+		}
 	}
 	return parts
+}
+
+// noteNames adds the names that p's code uses, and settles those that it defines anew.
+func (p part) noteNames(wanted traits, settled map[string]bool) {
+	for _, file := range slices.Backward(p.run.order) {
+		if t := p.run.traitsOf(file); p.code[file] {
+			maps.Copy(settled, t.defines)
+			for name := range t.needs {
+				wanted.needs[name] = true
+				delete(settled, name)
+			}
+		}
+	}
+}
+
+// defines reports whether a run sets a wanted name that no later call has set.
+func (l *lineage) defines(wanted traits, settled map[string]bool) bool {
+	for _, file := range l.order {
+		for name := range l.traitsOf(file).defines {
+			if !settled[name] && wanted.meets(name) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // now describes a file as it is, or is zero.

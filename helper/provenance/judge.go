@@ -51,7 +51,7 @@ func (j *judge) output(run *lineage, name string) Output {
 	if j.madeFromStale(run, name) {
 		output.Reasons = append(output.Reasons, Reason{Kind: earlierStale})
 	}
-	if oldest := parts[len(parts)-1]; oldest.memory && oldest.run.event.Stata != nil && oldest.run.event.Stata.DataInMemory {
+	if oldest := parts[len(parts)-1]; oldest.memory && !oldest.namesOnly && oldest.run.event.Stata != nil && oldest.run.event.Stata.DataInMemory {
 		output.Reasons = append(output.Reasons, Reason{Kind: dataInMemory})
 	}
 	if run.event.Event != audit.Completed {

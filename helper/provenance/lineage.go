@@ -168,6 +168,12 @@ func (l *lineage) addWithCallers(s *sources, file string) {
 				l.addWithCallees(s, earlier)
 			}
 		}
+		// The caller may use an earlier step's names, in an argument or between its calls.
+		for _, earlier := range l.order[min(l.place[caller]+1, l.lastPlace(file)):l.lastPlace(file)] {
+			if l.supplies(earlier, caller) {
+				l.addStep(s, earlier)
+			}
+		}
 	}
 	if len(l.callers[file]) == 0 {
 		for _, earlier := range l.order[:l.place[file]] {
@@ -176,9 +182,37 @@ func (l *lineage) addWithCallers(s *sources, file string) {
 	}
 }
 
+// calledBefore lists the calls that come before the last call of file.
 func (l *lineage) calledBefore(caller, file string) []string {
 	calls := l.record.Calls[caller]
-	return calls[:slices.Index(calls, file)]
+	last := len(calls) - 1
+	for calls[last] != file {
+		last--
+	}
+	return calls[:last]
+}
+
+// lastPlace is how many files of order may have run before a file's last turn.
+func (l *lineage) lastPlace(file string) int {
+	above := map[string]bool{file: true}
+	l.markCallers(file, above)
+	for name := range above {
+		if len(l.callers[name]) > 1 {
+			return len(l.order)
+		}
+	}
+	return l.place[file]
+}
+
+// supplies reports whether one file defines a name that another uses.
+func (l *lineage) supplies(definer, user string) bool {
+	sharesLocals := slices.ContainsFunc(l.callers[definer], func(caller string) bool { return l.traitsOf(caller).includes })
+	for name := range l.traitsOf(definer).defines {
+		if (sharesLocals || name[0] != '`') && l.traitsOf(user).meets(name) {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *lineage) onlySetsUp(file string) bool {
@@ -202,9 +236,12 @@ func (l *lineage) addMemory(s *sources, file string) {
 	}
 	s.memory = s.memory || len(l.callers[file]) == 0
 	for _, caller := range l.callers[file] {
-		if earlier := l.calledBefore(caller, file); len(earlier) > 0 {
-			l.addStep(s, earlier[len(earlier)-1])
-		} else {
+		earlier, first := l.calledBefore(caller, file), slices.Index(l.record.Calls[caller], file)
+		// A file that is called again may follow any of the steps between its turns.
+		for _, step := range earlier[max(first-1, 0):] {
+			l.addStep(s, step)
+		}
+		if first == 0 {
 			l.addMemory(s, caller)
 		}
 	}
@@ -239,14 +276,11 @@ func (l *lineage) addFile(s *sources, file string) {
 func (l *lineage) definersOf(file string) []string {
 	if _, known := l.definers[file]; !known {
 		l.definers[file] = nil
-		needs, above := l.traitsOf(file).needs, map[string]bool{}
+		above := map[string]bool{file: true}
 		l.markCallers(file, above)
-		for _, other := range l.order[:l.place[file]] {
-			for name := range l.traitsOf(other).defines {
-				if needs[name] && !above[other] {
-					l.definers[file] = append(l.definers[file], other)
-					break
-				}
+		for _, other := range l.order[:l.lastPlace(file)] {
+			if !above[other] && l.supplies(other, file) {
+				l.definers[file] = append(l.definers[file], other)
 			}
 		}
 	}

@@ -3,6 +3,8 @@ package replay
 import (
 	"fmt"
 	"maps"
+	"math"
+	"os"
 	"path"
 	"path/filepath"
 	"reflect"
@@ -14,6 +16,7 @@ import (
 	"github.com/statamcp/statamcp/helper/provenance"
 	"github.com/statamcp/statamcp/helper/restore"
 	"github.com/statamcp/statamcp/helper/run"
+	"github.com/statamcp/statamcp/snapshot"
 )
 
 // Extra is the likeness of a file that only the replay wrote.
@@ -33,7 +36,9 @@ type Result struct {
 	// ChangedResults names the stored results that differ, of ComparedResults.
 	ChangedResults  []string `json:"changed_results"`
 	ComparedResults int      `json:"compared_results"`
-	Notes           []string `json:"notes,omitempty"`
+	// LogDiffers reports that the replay displayed something else. It does not count against Reproduced.
+	LogDiffers bool     `json:"log_differs"`
+	Notes      []string `json:"notes,omitempty"`
 	// Folder is the copy, if it was kept.
 	Folder string       `json:"folder,omitempty"`
 	Runs   []run.Result `json:"runs"`
@@ -62,6 +67,7 @@ func (r *Replay) compare(result *Result, dir string) error {
 		}
 		addOutputs(replayed, record)
 		r.compareResults(result, r.calls[i], done.Results, dir)
+		r.compareLogs(result, r.calls[i], again, dir)
 		if again.End != nil {
 			result.noteSoftware(r.calls[i], again.End.Stata, record.Packages)
 		}
@@ -70,6 +76,27 @@ func (r *Replay) compare(result *Result, dir string) error {
 	result.Reproduced = result.SameOutcome && len(result.ChangedResults) == 0 &&
 		!slices.ContainsFunc(result.Outputs, func(f File) bool { return !f.Likeness.Same() && f.Likeness != Extra })
 	return nil
+}
+
+// compareLogs only notes a difference, since a log may hold timings or depend on the window's width.
+func (r *Replay) compareLogs(result *Result, c *call, again query.Run, dir string) {
+	digest := func(run query.Run, root string) (sum snapshot.Digest) {
+		if complete := run.Artifacts().LogComplete; complete == nil || !*complete {
+			return sum
+		}
+		if log, err := os.Open(r.Folder.TextLog(run.ID())); err == nil {
+			defer log.Close()
+			sum = content.Digest(log.Name(), root, log, math.MaxInt64)
+		}
+		return sum
+	}
+	was, now := digest(c.Run, filepath.FromSlash(query.RecordedRoot(c.Record.SnapshotPath))), digest(again, dir)
+	if was.IsZero() || now.IsZero() {
+		result.note("What the code only displays was not compared, because a log is incomplete or gone.")
+	} else if was != now {
+		result.LogDiffers = true
+		result.note("The logs differ: compare `statamcp read-log %s` with `statamcp read-log %s`.", c.Run.ID().Short(), again.ID().Short())
+	}
 }
 
 func addOutputs(files map[string]audit.DataFile, record audit.Provenance) {

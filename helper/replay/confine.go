@@ -71,7 +71,7 @@ func (s *scratch) examine(c *call, job run.Job, state *guard.State) (*guard.Stat
 			return nil, err
 		}
 		report := verdict.Report
-		stop := &EscapeError{slices.Compact(slices.Concat(s.outsideWrites(report), s.outsideCode(c, report, tree), s.unseenWrites(c, job, report, tree)))}
+		stop := &EscapeError{slices.Compact(slices.Concat(s.outsideWrites(report), s.strayReads(c, report), s.outsideCode(c, report, tree), s.unseenWrites(c, job, report, tree)))}
 		if len(stop.Escapes) > 0 && (!s.Force || stop.Certain()) {
 			return nil, stop
 		}
@@ -108,10 +108,34 @@ func (s *scratch) outsideWrites(report guard.Report) (escapes []Escape) {
 		case s.From != "" && !isFolder(filepath.Dir(known)): // the root of a co-author's machine
 		// A Windows path is not absolute elsewhere, and leads nowhere.
 		case filepath.IsAbs(known) && !project.Within(s.dir, project.Resolve(known)):
-			escapes = append(escapes, Escape{at, "writes to " + write.Path, true})
+			escapes = append(escapes, Escape{at, "writes to " + s.shown(write.Path), true})
 		}
 	}
 	return escapes
+}
+
+// strayReads finds the run's inputs whose paths climb out of a scratch copy, beside which nothing lies.
+func (s *scratch) strayReads(c *call, report guard.Report) (escapes []Escape) {
+	for _, read := range report.Reads {
+		if s.isBeside(read.Path) && slices.ContainsFunc(c.Record.Inputs, func(input audit.DataFile) bool {
+			return restore.Outside(input.Path) && filepath.Base(input.Path) == filepath.Base(read.Path)
+		}) {
+			escapes = append(escapes, Escape{s.at(read.File, read.Line), "reads " + s.shown(read.Path), true})
+		}
+	}
+	return escapes
+}
+
+func (s *scratch) isBeside(path string) bool {
+	return s.From == "" && project.Within(filepath.Dir(s.dir), path) && !project.Within(s.dir, path)
+}
+
+// shown names a path as the code does, since the user has never seen the scratch folder.
+func (s *scratch) shown(path string) string {
+	if relative, err := filepath.Rel(s.dir, path); err == nil && s.isBeside(path) {
+		return filepath.ToSlash(relative) + ", above the project's root"
+	}
+	return path
 }
 
 // outsideCode finds the files that would run from their own place and are no longer what the run stored.

@@ -5,7 +5,9 @@ package replay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -83,7 +85,9 @@ func Prepare(request Request) (*Replay, error) {
 	for _, recorded := range code.Calls {
 		c := &call{Call: recorded, arguments: recorded.Run.End.Arguments}
 		r.calls = append(r.calls, c)
-		if err := r.verify(c); err != nil {
+		if err := r.verify(c); errors.Is(err, fs.ErrNotExist) && query.IsArchive(r.Folder) {
+			return nil, fmt.Errorf("run %s was not replayed, because this archive leaves out its results: ask for an archive with its logs, or get the code with `statamcp restore`", c.Run.ID().Short())
+		} else if err != nil {
 			return nil, fmt.Errorf("run %s was not replayed: %w", c.Run.ID().Short(), err)
 		}
 		if err := r.settleArguments(c); err != nil {

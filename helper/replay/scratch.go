@@ -45,6 +45,12 @@ func (r *Replay) compareInputs() error {
 				c.deviate("input %s is %s", input.Path, likeness)
 			}
 		}
+		for _, read := range c.Record.UnresolvedData {
+			if !read.Writes && !seen[read.Pattern] {
+				seen[read.Pattern] = true
+				r.Inputs = append(r.Inputs, File{read.Pattern, provenance.Unknown})
+			}
+		}
 		for _, output := range c.Record.Outputs {
 			seen[output.Path] = true
 		}

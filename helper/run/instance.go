@@ -122,7 +122,7 @@ func (s *instance) run(ctx context.Context, p *Plan, last bool) Ending {
 
 func (s *instance) begin(p *Plan, reply *exchange.Reply, last bool) error {
 	r := p.run
-	parent, err := json.Marshal(Parent{Root: r.Folder.Root, CodeRoot: p.Job.CodeRoot, RunID: r.ID(), Policy: r.Start.Policy, Cover: p.Cover})
+	parent, err := json.Marshal(Parent{Root: r.Folder.Root, CodeRoot: p.Job.CodeRoot, RunID: r.ID(), Policy: r.Start.Policy, Cover: p.Cover, Terminal: r.Start.Terminal})
 	if err == nil {
 		err = durable.WriteWorking(filepath.Join(s.channel, parentName), parent, 0o600)
 	}

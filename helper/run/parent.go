@@ -36,6 +36,7 @@ type Parent struct {
 	RunID          audit.RunID
 	Policy         audit.Policy
 	Cover          *Cover
+	Terminal       *bool
 }
 
 // Origin says where a call comes from.
@@ -64,7 +65,7 @@ func (o Origin) Parent(roots ...string) *Parent {
 	for _, root := range roots {
 		for _, h := range handlesOf(audit.Open(root), statas...) {
 			if o.insideOf(h.Owner) {
-				return &Parent{Root: root, CodeRoot: h.Plan.Job.CodeRoot, RunID: h.Start.RunID, Policy: h.Start.Policy, Cover: h.Plan.Cover}
+				return &Parent{Root: root, CodeRoot: h.Plan.Job.CodeRoot, RunID: h.Start.RunID, Policy: h.Start.Policy, Cover: h.Plan.Cover, Terminal: h.Start.Terminal}
 			}
 		}
 	}
@@ -87,6 +88,9 @@ func (p *Parent) Adopt(folder *audit.Folder, start *audit.Start, job *Job) {
 		return
 	}
 	*folder, start.ParentRunID, job.CodeRoot = audit.Open(p.Root), p.RunID, p.CodeRoot
+	if start.Terminal == nil {
+		start.Terminal = p.Terminal // what a script starts is no person's
+	}
 	if p.Policy == audit.PolicyAgent {
 		start.Policy = audit.PolicyAgent
 	}
