@@ -120,6 +120,7 @@ for name in frame.columns[:17]:
 found = frame.select(wanted)
 wage = [found["wage0"][0], found["wage1"][0][1]]`
 	duckDBSummary = `
+duckdb.execute("set enable_progress_bar = false")
 names = open(path).readline().split(",")[:17]
 columns = ["hired - date '1960-01-01'" if name == "hired" else f'"{name}"' for name in names]
 parts = "avg(#), quantile_cont(#, [.25, .5, .75]), count(#), stddev(#), min(#), max(#), skewness(#), kurtosis(#)"
