@@ -141,7 +141,7 @@ func (s *State) clone() *State {
 // stoppedState allows for an error at any command: each global and the dataset may have an
 // earlier value, and a file that was there before may not have been replaced.
 func (w *walker) stoppedState() *State {
-	s, before := w.State.clone(), w.request.State.clone()
+	s, before := w.clone(), w.request.State.clone()
 	for name, global := range before.globals {
 		s.globals[name].value = global.value.union(s.globals[name].value)
 	}

@@ -1,6 +1,9 @@
 package statalog
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A Source is a do-file: the path to report for it, and the code that ran.
 type Source struct {
@@ -64,6 +67,10 @@ func (t *tracer) failure() Failure {
 	failure := Failure{Message: best.stop.message, File: t.entry.path}
 	if len(shared) > 0 {
 		at := shared[len(shared)-1]
+		// A block that is still open at the end of the file is at fault, not the last command in it.
+		if at.last == len(at.file.steps)-1 && strings.HasSuffix(failure.Message, "unexpected end of file") {
+			at.first = at.file.outermost(at.first)
+		}
 		first, last := at.file.steps[at.first], at.file.steps[at.last]
 		failure.File, failure.Line, failure.EndLine = at.file.path, first.line, last.endLine
 		if command := clip(printable([]byte(first.text)), maxMessageBytes); at.first == at.last {
