@@ -78,8 +78,8 @@ func TestSettingsAsPeopleSaveThem(t *testing.T) {
 	p.Expect(0, "do", "--policy", "agent", "x.do")
 	p.Records("audit/security.jsonl")[0].Want(t, "risk_type", "guard_disabled", "decision", "warning", "executed", true)
 
-	p.Settings("\nalowed_dirs = []\n")
-	testkit.Contains(t, p.Expect(2, "do", "x.do").Stderr, "settings.toml", "line 2", "alowed_dirs")
+	p.Settings("\nallowed_folders = []\n")
+	testkit.Contains(t, p.Expect(2, "do", "x.do").Stderr, "settings.toml", "line 2", "allowed_folders")
 	p.Settings(`allowed_dirs = ["C:\Users\data"]`)
 	testkit.Contains(t, p.Expect(2, "do", "x.do").Stderr, "line 1", "single quotes")
 }
