@@ -182,6 +182,37 @@ func TestNamesOnly(t *testing.T) {
 	wantJSON(t, result, `{"overview":{"source":"t.dta","format":"dta 118","var_numbers":3,"var_list":["vote","dose","arm"]},"vars_detail":{}}`)
 }
 
+func TestNamesOnly_NeverGiveARowAsNames(t *testing.T) {
+	for file, want := range map[string]string{
+		"name,age\nAda,31\n":                            `["name","age"]`,
+		"land,2019,2020\nPeru,1,2\n":                    `["land","2019","2020"]`,
+		"Ada Okoye,positive\nBo Lind,negative\n":        `["v1","v2"]`,
+		"Ada,NA,unknown\nBo,4,3\n":                      `["v1","v2","v3"]`,
+		"Ada,female,unknown\nBo,female,3\n":             `["v1","v2","v3"]`,
+		"name,,\nAda,positive,Bern\nBo,negative,Lyon\n": `["v1","v2","v3"]`,
+		"token=secret\n":                                `["v1"]`,
+	} {
+		wantJSON(t, describe(t, "t.csv", file, dataset.Options{NamesOnly: true}).Overview.VarList, want)
+	}
+}
+
+// In a panel each person's values repeat, as categories do.
+func TestPrivacy_InAPanel(t *testing.T) {
+	for column, listed := range map[string]bool{
+		"mother,Ada,Bo": false, "patientid,A1,B2": false, "usubjid,A1,B2": false, "patient_no,A1,B2": false,
+		"comment,has moved,is ill": false, "q1,12 High Street,4 Mill Lane": false, "q1,张伟,王芳": false,
+		"q1,QQ123456C,AB654321D": false, "doctor_group,Ada Okoye,Bo Lind": false,
+		"mother,yes,no": true, "case,case,control": true, "paid,in full,in part": true, "q1,北京,上海": true, "q1,1 to 2 days,3 or more": true,
+		"race,African American,Native Hawaiian": true, "state_name,New York,Rhode Island": true,
+	} {
+		name, values, _ := strings.Cut(column, ",")
+		file := name + ",n\n" + strings.Repeat(strings.ReplaceAll(values, ",", ",1\n")+",2\n", 3)
+		if got := describe(t, "p.csv", file, dataset.Options{}).VarsDetail[name].Summary.Frequencies; (len(got) == 2) != listed {
+			t.Errorf("%s: got %v", column, got)
+		}
+	}
+}
+
 func TestVars_NamesPatternsAndRanges(t *testing.T) {
 	const file = "id,inc1,inc2,net pay,a-b,id\n1,2,3,4,5,6\n"
 	for want, list := range map[string][]string{

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/statamcp/statamcp/helper/dataset/delimited"
 	"github.com/statamcp/statamcp/helper/dataset/dta"
 	"github.com/statamcp/statamcp/helper/dataset/source"
 	"github.com/statamcp/statamcp/helper/dataset/stats"
@@ -43,6 +44,8 @@ func (t *table) describe(ctx context.Context, name string, options Options) (*Re
 }
 
 func (t *table) draft(ctx context.Context, name string, options Options) (*draft, error) {
+	cells, isCells := t.source.(*delimited.Table)
+	headerHidden := options.NamesOnly && isCells && cells.HideDoubtfulHeader()
 	description := t.source.Describe()
 	names := uniqueNames(description.Columns, &t.text)
 	chosen, err := choose(names, options.Vars)
@@ -61,6 +64,9 @@ func (t *table) draft(ctx context.Context, name string, options Options) (*draft
 		d.notes = []string{"This project's data are restricted, so only the names of variables are given."}
 	} else if err := t.detail(ctx, d, description, chosen[:min(len(chosen), options.Limit.variables())]); err != nil {
 		return nil, err
+	}
+	if headerHidden {
+		d.notes = append(d.notes, "The first row could be data, so the variables are called v1, v2 and so on. Ask the researcher for their names.")
 	}
 	if len(t.otherSheets) > 0 {
 		d.notes = append(d.notes, "Set sheet to read one of the other sheets: "+quotedList(t.otherSheets)+".")

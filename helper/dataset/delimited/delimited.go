@@ -45,6 +45,8 @@ type Table struct {
 	dataStart int
 	dataLine  int // the line that begins at dataStart
 	hasRows   bool
+	// doubtfulHeader means that the header could as well be the first row of data.
+	doubtfulHeader bool
 	// hasSubtotals means that rows called "Total" are part of the data.
 	hasSubtotals bool
 	rowsHint     int64
@@ -76,6 +78,15 @@ func Open(open func() (io.ReadCloser, error), options Options) (*Table, error) {
 
 // HasRows reports whether any data follow the header.
 func (t *Table) HasRows() bool { return t.hasRows }
+
+// HideDoubtfulHeader calls the columns v1, v2 and so on if their names could be a
+// row of data, and reports whether it did.
+func (t *Table) HideDoubtfulHeader() bool {
+	if t.doubtfulHeader {
+		clear(t.header)
+	}
+	return t.doubtfulHeader
+}
 
 // Describe implements source.Source.
 func (t *Table) Describe() source.Description {

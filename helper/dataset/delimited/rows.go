@@ -78,7 +78,7 @@ func titleRows(rows []record) int {
 
 // isData reports whether the top row is values like those below it, not names.
 func isData(top record, below []record) bool {
-	if !top.hasValue() || top.allNames() && !yearsContinue(top, below) {
+	if !top.hasValue() && !missingOverValues(top, below) || top.allNames() && !yearsContinue(top, below) {
 		return false
 	}
 	for position, cell := range top.cells {
@@ -89,10 +89,41 @@ func isData(top record, below []record) bool {
 	return true
 }
 
+// missingOverValues reports whether the top row has a word such as NA over numbers or dates.
+func missingOverValues(top record, below []record) bool {
+	for position, cell := range top.cells {
+		if isMissingWord(cell) && holdsValues(below, position) {
+			return true
+		}
+	}
+	return false
+}
+
+// isSurelyHeader reports whether the top row is unlike the rows below it: it names
+// a column of numbers or dates, and none of its words comes again in its column.
+func isSurelyHeader(top record, below []record) bool {
+	namesValues := false
+	for position, cell := range top.cells {
+		if isMissing(cell) {
+			continue
+		}
+		if holdsValues(below, position) {
+			namesValues = true
+		} else if slices.ContainsFunc(below, func(r record) bool { return bytes.Equal(r.cell(position), cell) }) {
+			return false
+		}
+	}
+	return namesValues && !missingOverValues(top, below)
+}
+
 // yearsContinue reports whether every year in the top row has another under it.
 func yearsContinue(top record, below []record) bool {
 	for position, cell := range top.cells {
-		if !isMissing(cell) && classify(cell).forms != 0 && (len(below) == 0 || !isYear(cell) || !isYear(below[0].cell(position)) || !isYear(below[len(below)-1].cell(position))) {
+		if isMissing(cell) || classify(cell).forms == 0 {
+			continue
+		}
+		filled := slices.DeleteFunc(slices.Clone(below), func(r record) bool { return isMissing(r.cell(position)) })
+		if len(filled) == 0 || !isYear(cell) || !isYear(filled[0].cell(position)) || !isYear(filled[len(filled)-1].cell(position)) {
 			return false
 		}
 	}
@@ -123,7 +154,7 @@ func isUnits(row record, below []record) bool {
 			blanks++
 		case string(cell) == "-" || cell[0] == '(' && classify(bytes.Trim(cell, "()")).forms == 0 || cell[0] == '[':
 			words++
-		case isMissing(cell) || classify(cell).forms != 0 || !holdsValues(below, position):
+		case isMissing(cell) || classify(cell).forms != 0 || cell[0] == '<' || cell[0] == '>' || !holdsValues(below, position):
 			return false
 		default:
 			words++
@@ -158,7 +189,7 @@ func (t *Table) trailer(rows []record, found *findings) int {
 func isFootnote(lead string, afterBlank bool) bool {
 	text := []byte(lead)
 	return lead[0] == '*' || bytes.Contains(text, []byte(": ")) || bytes.HasSuffix(text, []byte(":")) ||
-		afterBlank && bytes.Count(text, []byte(" ")) > 2
+		bytes.ContainsRune(text, '：') || afterBlank && bytes.Count(text, []byte(" ")) > 2
 }
 
 func isTotal(lead string) bool {

@@ -64,6 +64,7 @@ func (t *Table) survey(start []byte, whole bool) error {
 		t.header = make([]string, len(top.cells))
 	} else {
 		rows = t.takeHeader(top, rows[1:])
+		t.doubtfulHeader = !isSurelyHeader(top, rows)
 	}
 	t.dataLine = 1 + t.syntax.lines(start[:t.dataStart])
 	t.examine(rows)
