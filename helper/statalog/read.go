@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -111,14 +112,14 @@ func (f *logFile) checkIsLog() error {
 	}
 	if namedAsLog {
 		text, err := f.start(searchBytes)
-		if err != nil || strings.TrimSpace(text) == "" || strings.Contains(text, "{smcl}") || hasLogOpening(text) ||
-			strings.Contains("\n"+strings.ReplaceAll(text, "\r", "\n"), "\n"+prompt) {
+		isEmpty := f.size <= searchBytes && strings.TrimSpace(text) == ""
+		if err != nil || isEmpty || strings.Contains(text, "{smcl}") || hasLogOpening(text) || hasEchoedCommand(text) {
 			return err
 		}
 		return fmt.Errorf("%s is %w: it starts with no log header, banner or echoed command", f.Name(), ErrNotLog)
 	}
 	text, err := f.start(topBytes)
-	if err != nil || hasLogOpening(text) {
+	if err != nil || startsAsLog(text) {
 		return err
 	}
 	return fmt.Errorf("%s is %w; give a .log or .smcl file, or one that starts with Stata's log header", f.Name(), ErrNotLog)
@@ -126,6 +127,23 @@ func (f *logFile) checkIsLog() error {
 
 func hasLogOpening(text string) bool {
 	return strings.Contains(text, bannerStart) || strings.Contains(text, "log type:  ") && strings.Contains(text, "opened on:  ")
+}
+
+// startsAsLog is false for code or notes that only quote a log's opening.
+func startsAsLog(text string) bool {
+	text = strings.TrimLeft(strings.TrimPrefix(text, "\ufeff"), " \t\r\n")
+	return hasLogOpening(text) && slices.ContainsFunc([]string{"---", "{smcl}", "name:  ", "log:  ", bannerStart},
+		func(start string) bool { return strings.HasPrefix(text, start) })
+}
+
+// hasEchoedCommand passes over a lone prompt and the dots with which other programs show progress.
+func hasEchoedCommand(text string) bool {
+	for line := range strings.Lines(strings.ReplaceAll(text, "\r", "\n")) {
+		if code, ok := echoed([]byte(strings.TrimSuffix(line, "\n"))); ok && !isBlank(code) {
+			return true
+		}
+	}
+	return false
 }
 
 // rooms divides the request's allowance between the two ends.

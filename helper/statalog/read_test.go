@@ -161,7 +161,9 @@ func TestRead_LinesAndSearch(t *testing.T) {
 func TestRead_Refusals(t *testing.T) {
 	for name, text := range map[string]string{
 		"data.csv": "id,name\n1,x\n", "a.do": ". list\n", ".env": "KEY=1\n", "server.log": "GET /index 200\n",
-		"late.txt": strings.Repeat("secret\n", 1000) + session(t),
+		"dots.log": "token=1\n. . . .\n. \n", "padded.log": strings.Repeat(" ", 300_000) + "secret\n",
+		"quoted.do": "/*\n" + session(t) + "*/\nlocal key secret\n",
+		"late.txt":  strings.Repeat("secret\n", 1000) + session(t),
 	} {
 		if _, err := statalog.Read(statalog.Request{Path: writeLog(t, name, text), MaxCost: 1000}); !errors.Is(err, statalog.ErrNotLog) {
 			t.Errorf("%s: got %v", name, err)
