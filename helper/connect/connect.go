@@ -42,6 +42,7 @@ type Registration struct {
 	Server  string `json:"server"` // the entry's name
 	Command string `json:"command"`
 	Root    string `json:"root"`
+	Remote  bool   `json:"-"` // from Inspect: the entry has a URL
 	Changed bool   `json:"changed"`
 	Backup  string `json:"backup,omitempty"` // the file as it was
 	Text    string `json:"text,omitempty"`   // from Print
@@ -91,7 +92,7 @@ func Inspect(client Client, root string) (r Registration, found bool, err error)
 	r = config.registration("", root)
 	entry, found := lookup(config.doc, client.section, r.Server).(document)
 	r.Command, _ = entry["command"].(string)
-	r.Root = rootOf(entry)
+	r.Root, r.Remote = rootOf(entry), addressOf(entry) != ""
 	return r, found, err
 }
 

@@ -169,6 +169,8 @@ func TestDamagedFilesAreLeftAlone(t *testing.T) {
 		{"cursor", `[]`, "JSON object"},
 		{"cursor", `{"mcpServers": []}`, "mcpServers should hold"},
 		{"codex", "a = 1\nb = \n", "line 2"},
+		{"codex", "[mcp_servers.statamcp]\nurl = 'http://localhost:8000/mcp'\n", "over HTTP"},
+		{"gemini", `{"mcpServers": {"statamcp": {"httpUrl": "http://localhost:8000/mcp"}}}`, "over HTTP"},
 	} {
 		file, _ := client(t, c.client).file(root)
 		write(t, file, c.text)

@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -29,6 +30,11 @@ func (c configFile) entry(r Registration) ([]setting, error) {
 		add("stdio", "type")
 	}
 	old, _ := lookup(c.doc, c.client.section, r.Server).(document)
+	// Beside a command, an address wins in some clients and is an error in others.
+	if addressOf(old) != "" {
+		return nil, fmt.Errorf("%s was left as it is: its entry %s already reaches a server over HTTP; to have %s start the server, delete that entry and try again",
+			c.path, r.Server, c.client.Title)
+	}
 	add(r.Command, "command")
 	add(append([]any{"serve", "--root", r.Root}, otherFlags(old)...), "args")
 
@@ -50,6 +56,13 @@ func (c configFile) entry(r Registration) ([]setting, error) {
 		}
 	}
 	return values, nil
+}
+
+// addressOf returns the URL of an entry whose server the client does not start itself.
+func addressOf(entry document) string {
+	url, _ := entry["url"].(string)
+	streamed, _ := entry["httpUrl"].(string)
+	return cmp.Or(streamed, url)
 }
 
 func exists(path string) bool {

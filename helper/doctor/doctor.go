@@ -179,6 +179,8 @@ func checkClients(root string) (checks []Check) {
 		case err != nil:
 			checks = append(checks, Check{client.Name, Warning, err.Error(), ""})
 		case !found:
+		case entry.Remote:
+			checks = append(checks, Check{client.Name, Warning, entry.File + " reaches its server over HTTP, which is not checked here", "Keep statamcp serve --http running while you use it."})
 		case entry.Root != "" && project.Resolve(entry.Root) != root:
 			checks = append(checks, Check{client.Name, Failed, entry.File + " serves another folder, " + entry.Root, again})
 		case strings.ContainsAny(entry.Command, `/\`) && missing != nil:
