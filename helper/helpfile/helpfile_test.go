@@ -102,6 +102,7 @@ func library(t testing.TB) helpfile.Request {
 		"plus/g/gap.sthlp":                "{smcl}\nINCLUDE help nosuch\n",
 		"plus/l/loop.sthlp":               "{smcl}\nINCLUDE help loop\n",
 		"plus/l/loop.ihlp":                "INCLUDE help loop\n",
+		"plus/s/stray.hlp":                ".h other package",
 		"plus/c/circle.hlp":               ".h circle",
 		"project/code/ado/v/vendor.sthlp": "{smcl}\nvendored",
 		"secret.sthlp":                    "secret",
@@ -136,7 +137,7 @@ func TestRead_Errors(t *testing.T) {
 	request := library(t)
 	want := map[string]string{
 		"../secret": "name of a command", "": "name of a command", `..\secret`: "name of a command",
-		"fit_post": "try fit, fit_postestimation", "nosuch": "install the package",
+		"fit_post": "try fit, fit_postestimation", "nosuch": "install the package", "stray": `no help for "other package"`,
 		"fit##nosuch": "choose from: Title, Syntax", "loop": "circle", "circle": "point to each other",
 	}
 	if runtime.GOOS != "windows" {

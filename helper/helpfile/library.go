@@ -58,6 +58,7 @@ func (l *library) find(topic string) (file, error) {
 	if err != nil {
 		return file{}, err
 	}
+	wanted := topic
 	for range maxRedirects {
 		found, err := l.findName(name)
 		if errors.Is(err, fs.ErrNotExist) && l.project != nil {
@@ -65,7 +66,7 @@ func (l *library) find(topic string) (file, error) {
 			found, err = l.findName(name)
 		}
 		if errors.Is(err, fs.ErrNotExist) {
-			return file{}, l.notFound(topic, name)
+			return file{}, l.notFound(wanted, name)
 		}
 		// A file of one line, ".h other", stands for another topic.
 		target, redirects := strings.CutPrefix(strings.TrimSpace(strings.TrimPrefix(found.text, "{smcl}")), ".h ")
@@ -75,8 +76,8 @@ func (l *library) find(topic string) (file, error) {
 		if err != nil || !redirects {
 			return found, err
 		}
-		target, _, _ = strings.Cut(target, "\n")
-		if name, _, err = parseTopic(target); err != nil {
+		wanted, _, _ = strings.Cut(target, "\n")
+		if name, _, err = parseTopic(wanted); err != nil {
 			return file{}, fmt.Errorf("%s: %w", found.path, err)
 		}
 	}
