@@ -23,6 +23,8 @@ type selection struct {
 	code    map[snapshot.Digest]string // with where a reader knows it from
 	inTrees map[snapshot.Digest]bool
 	logs    bool
+	// inRecords holds the credentials that the ledgers' lines would carry.
+	inRecords []credential.Finding
 }
 
 func choose(folder audit.Folder, evidence fs.FS, options Options) (*selection, error) {
@@ -62,6 +64,7 @@ func choose(folder audit.Folder, evidence fs.FS, options Options) (*selection, e
 
 func (s *selection) add(folder audit.Folder, run query.Run) {
 	s.addCode(folder, run)
+	s.inRecords = append(s.inRecords, run.Credentials()...)
 	for _, a := range run.Artifacts().Attachments {
 		if s.logs || !verify.ShowsData(a) {
 			s.files[verify.AttachmentFile(a)] = true
@@ -112,6 +115,7 @@ func (s *selection) omittedCode() []snapshot.Digest {
 }
 
 func (s *selection) credentials(folder audit.Folder) (found []credential.Finding) {
+	found = slices.Clone(s.inRecords)
 	for digest, name := range s.code {
 		found = append(found, credential.ScanFile(name, folder.Objects().Path(digest))...)
 	}

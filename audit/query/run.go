@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/statamcp/statamcp/audit"
+	"github.com/statamcp/statamcp/audit/credential"
 	"github.com/statamcp/statamcp/snapshot"
 )
 
@@ -84,6 +85,23 @@ func (r Run) ReturnCode() *int {
 		return nil
 	}
 	return r.End.Output.ReturnCode
+}
+
+// Credentials finds what looks like one in the run's own records: its arguments and its error.
+func (r Run) Credentials() []credential.Finding {
+	var text []byte
+	if arguments, _ := r.Start.Input["args"].([]any); len(arguments) > 0 {
+		text = fmt.Append(text, arguments)
+	}
+	if r.End != nil {
+		if text = append(text, " "+r.End.Arguments...); r.End.Error != nil {
+			text = append(text, " "+r.End.Error.Message...)
+		}
+	}
+	if len(text) <= 1 {
+		return nil
+	}
+	return credential.Scan("the arguments or error of run "+r.ID().Short(), text)
 }
 
 // Outcome is the state in words, as every view gives it.

@@ -77,6 +77,7 @@ func (b *builder) entries(runs []query.Run) []*entry {
 	for i, run := range runs {
 		e := &entry{Details: run.Recorded()}
 		entries[i], e.WorkingDir = e, "" // the page does not show it
+		b.credentials = append(b.credentials, run.Credentials()...)
 		if !run.Snapshot().IsZero() {
 			e.SHA256 = run.Snapshot().String()
 			b.addCode(e, run, before[i])

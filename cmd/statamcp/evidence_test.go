@@ -309,3 +309,14 @@ func TestEvidenceForAgentsIsBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestEvidenceWithATokenInAnArgumentIsNotShared(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "main.do", "display 1\n")
+	p.Expect(0, "do", "main.do", "password=hunter22", "2019")
+	p.Expect(0, "archive", "redacted.zip")
+	p.Expect(0, "do", "main.do", "ghp_"+strings.Repeat("a1B2c3D4", 4))
+	for _, command := range []string{"archive", "report"} {
+		testkit.Contains(t, p.Expect(1, command).Stderr, "the arguments or error of run", "an access token")
+	}
+}

@@ -448,3 +448,16 @@ func TestProvenance_InputsOfALoopAreNeverTakenAsChecked(t *testing.T) {
 	testkit.Contains(t, p.Read("deposit/README.md"), "Files named like `raw/*.csv` are read too, and are not provided")
 	testkit.Contains(t, p.Expect(2, "export", "last", "main.do").Stderr, "is a file")
 }
+
+func TestProvenance_StepsThatShareASetupFileStayApart(t *testing.T) {
+	t.Parallel()
+	for _, setup := range []string{"global root .\n", "clear all\nglobal root .\n"} {
+		p := testkit.NewProject(t, "main.do", "do a\ndo b\n", "setup.do", setup,
+			"a.do", "do setup\n"+threeRows+"save a, replace\n", "b.do", "do setup\n"+threeRows+"save b, replace\n")
+		p.Expect(0, "do", "main.do")
+		touchCode(p, "a.do")
+		wantFields(t, standing(p), "a.dta=stale")
+		touchCode(p, "setup.do")
+		wantFields(t, standing(p), "a.dta=stale", "b.dta=stale")
+	}
+}

@@ -316,3 +316,10 @@ func TestReplay_StopsAtAnInputAboveTheRoot(t *testing.T) {
 	p.Expect(0, "do", "main.do")
 	testkit.Contains(t, p.Expect(3, "replay", "last").Stderr, "main.do line 1 reads ../in.csv, above the project's root")
 }
+
+func TestReplay_OfAFailedRunSaysThatItFailed(t *testing.T) {
+	t.Parallel()
+	p := testkit.NewProject(t, "main.do", threeRows+"save a, replace\nerror 9\n")
+	p.Run("do", "main.do")
+	testkit.Contains(t, p.Expect(0, "replay", "last").Stdout, "which did not complete either")
+}

@@ -153,6 +153,8 @@ func showReplay(page *view.Page, result replay.Result) {
 		page.Line(view.Warn.Of("Reproduced the outputs and stored results"), " of run ", view.Run(result.ReplayOf), ", but not its log.")
 	case rows == nil:
 		page.Line("The replay ended as run ", view.Run(result.ReplayOf), " did. It has no outputs or stored results to compare.")
+	case result.Runs[len(result.Runs)-1].Status != audit.Completed:
+		page.Line(view.Warn.Of("Reproduced"), " run ", view.Run(result.ReplayOf), ", which did not complete either.")
 	default:
 		page.Line(view.Good.Of("Reproduced"), " run ", view.Run(result.ReplayOf), ".")
 	}

@@ -160,7 +160,7 @@ func (h *history) partsOf(run *lineage, output *audit.DataFile) []part {
 	if run.event.PreviousRunID.IsZero() {
 		return parts
 	}
-	wanted, settled := traits{needs: map[string]bool{}}, map[string]bool{}
+	wanted, settled := traits{needs: map[string]bool{}, composes: true}, map[string]bool{}
 	parts[0].noteNames(wanted, settled)
 	for last, memory := run, parts[0].memory; !last.event.PreviousRunID.IsZero(); {
 		earlier := h.run(last.event.PreviousRunID, last.end)

@@ -29,9 +29,9 @@ type lineage struct {
 	reads, passed map[string][]*audit.DataFile
 	touchesData   map[string]bool
 
-	traits   map[string]traits
-	definers map[string][]string
-	known    map[string]*sources
+	traits              map[string]traits
+	definers, suppliers map[string][]string
+	known               map[string]*sources
 }
 
 // sources is what one output rests on.
@@ -50,7 +50,8 @@ func newLineage(folder audit.Folder, event audit.End, end int64) (*lineage, erro
 		folder: folder, event: event, end: end, record: event.Artifacts,
 		code: map[string]snapshot.Digest{}, inputs: map[string]*audit.DataFile{}, outputs: map[string]*audit.DataFile{}, place: map[string]int{},
 		callers: map[string][]string{}, reads: map[string][]*audit.DataFile{}, passed: map[string][]*audit.DataFile{},
-		touchesData: map[string]bool{}, traits: map[string]traits{}, definers: map[string][]string{}, known: map[string]*sources{},
+		touchesData: map[string]bool{}, traits: map[string]traits{},
+		definers: map[string][]string{}, suppliers: map[string][]string{}, known: map[string]*sources{},
 	}
 	tree, err := folder.Tree(l.record.CodeTreeSHA256)
 	for _, file := range tree.Files {
@@ -169,8 +170,8 @@ func (l *lineage) addWithCallers(s *sources, file string) {
 			}
 		}
 		// The caller may use an earlier step's names, in an argument or between its calls.
-		for _, earlier := range l.order[min(l.place[caller]+1, l.lastPlace(file)):l.lastPlace(file)] {
-			if l.supplies(earlier, caller) {
+		for _, earlier := range l.suppliersOf(caller) {
+			if l.place[caller] < l.place[earlier] && l.place[earlier] < l.lastPlace(file) {
 				l.addStep(s, earlier)
 			}
 		}
@@ -204,11 +205,20 @@ func (l *lineage) lastPlace(file string) int {
 	return l.place[file]
 }
 
+// suppliersOf returns the files, wherever they stand in the run, that define a name which file uses.
+func (l *lineage) suppliersOf(file string) []string {
+	if _, known := l.suppliers[file]; !known {
+		l.suppliers[file] = slices.DeleteFunc(slices.Clone(l.order), func(other string) bool { return !l.supplies(other, file) })
+	}
+	return l.suppliers[file]
+}
+
 // supplies reports whether one file defines a name that another uses.
 func (l *lineage) supplies(definer, user string) bool {
 	sharesLocals := slices.ContainsFunc(l.callers[definer], func(caller string) bool { return l.traitsOf(caller).includes })
+	uses := l.traitsOf(user)
 	for name := range l.traitsOf(definer).defines {
-		if (sharesLocals || name[0] != '`') && l.traitsOf(user).meets(name) {
+		if (sharesLocals || name[0] != '`') && uses.meets(name) {
 			return true
 		}
 	}
@@ -216,7 +226,7 @@ func (l *lineage) supplies(definer, user string) bool {
 }
 
 func (l *lineage) onlySetsUp(file string) bool {
-	return !l.touchesData[file] && !l.traitsOf(file).afresh &&
+	return !l.touchesData[file] && (l.traitsOf(file).delegates || !l.traitsOf(file).afresh) &&
 		!slices.ContainsFunc(l.record.Calls[file], func(called string) bool { return l.touchesData[called] })
 }
 
@@ -226,7 +236,11 @@ func (l *lineage) startsAfresh(file string) bool {
 	}
 	calls := l.record.Calls[file]
 	i := slices.IndexFunc(calls, func(called string) bool { return !l.onlySetsUp(called) })
-	return i >= 0 && l.place[calls[i]] > l.place[file] && l.startsAfresh(calls[i])
+	if i < 0 {
+		return l.traitsOf(file).afresh && !slices.ContainsFunc(calls, func(called string) bool { return !l.traitsOf(called).idle })
+	}
+	// The order of places keeps files that call each other from being followed for ever.
+	return (l.place[calls[i]] > l.place[file] || !l.traitsOf(calls[i]).delegates) && l.startsAfresh(calls[i])
 }
 
 // addMemory adds the code that left the data which a file finds in memory.

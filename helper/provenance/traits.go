@@ -12,12 +12,14 @@ import (
 
 // traits is what a code file takes from, and leaves for, the others of its run.
 type traits struct {
-	// afresh reports that it loads or clears the data before it uses any.
+	// afresh reports that it loads or clears the data before it uses any, the files that it calls aside.
 	afresh bool
 	// delegates reports that it calls another file before it uses any data.
 	delegates bool
 	// idle reports that it has no use for the data in memory.
 	idle bool
+	// composes reports that some of its needs end in *.
+	composes bool
 	// includes reports that it shares its locals with another file.
 	includes bool
 	// defines holds the names that outlive it, and needs the words that it uses before defining them.
@@ -37,8 +39,8 @@ func (t traits) meets(defined string) bool {
 			}
 		}
 	}
-	for end := range len(defined) {
-		if t.needs[defined[:end+1]+"*"] {
+	for end := 1; t.composes && end <= len(defined); end++ {
+		if t.needs[defined[:end]+"*"] {
 			return true
 		}
 	}
@@ -61,9 +63,12 @@ func readTraits(code []byte) traits {
 		}
 		prefixes, text := dofile.StripPrefixes(command.Text)
 		name, args := dofile.Name(text)
-		if opening && (!leavesDataAlone(name) || readsMemory().MatchString(args)) {
+		switch {
+		case !opening:
+		case slices.Contains([]string{"do", "run", "include", "statamcp"}, name):
+			t.delegates = true
+		case !leavesDataAlone(name) || readsMemory().MatchString(args):
 			t.afresh, opening = loadsData(name, args), false
-			t.delegates = slices.Contains([]string{"do", "run", "include", "statamcp"}, name)
 		}
 		if name == "set" && strings.HasPrefix(args, "seed") {
 			t.defines[sharedRandom] = true
@@ -92,7 +97,10 @@ func readTraits(code []byte) traits {
 			t.defines[macro] = true
 		}
 	}
-	t.idle = opening
+	for name := range t.needs {
+		t.composes = t.composes || strings.HasSuffix(name, "*")
+	}
+	t.idle = opening && !t.delegates
 	return t
 }
 
