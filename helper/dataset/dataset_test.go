@@ -213,6 +213,16 @@ func TestPrivacy_InAPanel(t *testing.T) {
 	}
 }
 
+func TestMean_WhenHugeValuesCancel(t *testing.T) {
+	for _, times := range []int{1, 30_000} {
+		file := "x\n-1.7e38\n" + strings.Repeat("10\n20.5\n", times) + "1.7e38\n"
+		got := *describe(t, "m.csv", file, dataset.Options{}).VarsDetail["x"].Summary.Mean
+		if want := 30.5 * float64(times) / float64(2*times+2); math.Abs(got-want) > 1e-12 {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	}
+}
+
 func TestVars_NamesPatternsAndRanges(t *testing.T) {
 	const file = "id,inc1,inc2,net pay,a-b,id\n1,2,3,4,5,6\n"
 	for want, list := range map[string][]string{

@@ -153,7 +153,7 @@ func (t *table) setValueLabels(v *Variable, column source.Column, m measured, mi
 		shown := ValueLabel{Label: t.text.value(label.Label), Value: t.text.value(label.Text)}
 		if m.numbers != nil {
 			shown.Value = numberOrMissing(label.Number, missingFrom)
-			if count, known := m.numbers.Count(label.Number); known && label.Number < missingFrom {
+			if count, known := m.numbers.Count(label.Number); known && label.Number < missingFrom && !label.Missing {
 				shown.Count = &count
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/statamcp/statamcp/helper/dataset"
@@ -55,6 +56,12 @@ func TestSAV_EveryLayout(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestSAV_ADeclaredMissingValueHasNoCount(t *testing.T) {
+	p := func(fields ...any) string { return pack(binary.LittleEndian, fields...) }
+	file := strings.NewReplacer(p(2.5), p(2.0), p(1.0, "\x03low"), p(95.0, "\x03out")).Replace(savFile(binary.LittleEndian, 0, 5))
+	wantJSON(t, describe(t, "s.sav", file, dataset.Options{}).VarsDetail["score"].ValueLabels, `[{"value":95,"label":"out"}]`)
 }
 
 func TestSAV_TruncatedOrLying(t *testing.T) {

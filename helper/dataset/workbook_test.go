@@ -93,6 +93,26 @@ func TestXLSX_StoredNumbersKeepTheirPoint(t *testing.T) {
 	wantJSON(t, describe(t, "p.xlsx", file, dataset.Options{Head: 1}).Head, `[{"a":1.234,"b":0.5}]`)
 }
 
+func TestXLSX_StoredNumbersBesideTextWithCommas(t *testing.T) {
+	for _, c := range []struct{ stored, text, decimal, rows, note string }{
+		{"1.234", "1,5", "", `[{"a":"1.234"},{"a":"1,5"}]`, "mixes decimal marks"},
+		{"1.234", "1,5", ",", `[{"a":"1.234"},{"a":"1,5"}]`, "mixes decimal marks"},
+		{"0.5", "1,234", "", `[{"a":0.5},{"a":1234}]`, "read as thousands"},
+		{"0.5", "1,234", ",", `[{"a":"0.5"},{"a":"1,234"}]`, "mixes decimal marks"},
+	} {
+		file := xlsxFile("", "", textRows("a")+`<row><c><v>`+c.stored+`</v></c></row><row><c t="str"><v>`+c.text+`</v></c></row>`)
+		result := describe(t, "p.xlsx", file, dataset.Options{Head: 2, Decimal: c.decimal})
+		wantJSON(t, result.Head, c.rows)
+		wantNote(t, result, c.note)
+	}
+}
+
+func TestXLSX_AFormulaWithNoResultIsNotMissing(t *testing.T) {
+	file := xlsxFile("", "", textRows("a,b,c")+`<row><c><v>1</v></c><c><f>A2*2</f><v/></c><c t="str"><f>""</f><v></v></c></row>`)
+	result := describe(t, "f.xlsx", file, dataset.Options{Head: 1})
+	wantJSON(t, result.Head, `[{"a":1,"b":"(formula with no saved result)","c":null}]`)
+}
+
 func TestXLSX_AStrayCellFarDownIsAColumn(t *testing.T) {
 	file := xlsxFile("", "", textRows("a,b")+strings.Repeat("<row><c><v>1</v></c><c><v>2</v></c></row>", 40_000)+textRows("1,2,,stray"))
 	wantJSON(t, describe(t, "s.xlsx", file, dataset.Options{Head: -1}).Head, `[{"a":1,"b":2,"v3":null,"v4":"stray"}]`)

@@ -146,8 +146,22 @@ func (t *Table) resolve() {
 		default:
 			r.form = possible
 		}
+		if t.options.Sheet {
+			*r = t.inSheet(*r, e.traits)
+		}
 		r.clock = r.form&dateForms != 0 && e.traits&hasClock != 0
 	}
+}
+
+// inSheet allows for a sheet's stored numbers, which have a point in any language:
+// 1.234 may be one of them, and they do not show what a comma means in text.
+func (t *Table) inSheet(r reading, traits trait) reading {
+	commaAsThousands := r.form == decimalPoint && traits&hasComma != 0
+	if r.form == decimalComma && traits&hasPoint != 0 || commaAsThousands && t.options.Decimal == ',' {
+		return reading{}
+	}
+	r.assumed = commaAsThousands && t.options.Decimal == 0
+	return r
 }
 
 // chooseDecimal reads a column whose numbers all look like 12, 1.234 or 1,234.

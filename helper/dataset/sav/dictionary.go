@@ -195,7 +195,11 @@ func (f *File) Describe() source.Description {
 		d.Format = "zsav"
 	}
 	for _, v := range f.variables {
-		column := source.Column{Name: v.name, Label: strings.TrimSpace(v.label), Type: "numeric", ValueLabels: v.labels}
+		column := source.Column{Name: v.name, Label: strings.TrimSpace(v.label), Type: "numeric"}
+		for _, label := range v.labels {
+			label.Missing = v.isMissing(label.Number)
+			column.ValueLabels = append(column.ValueLabels, label)
+		}
 		if column.Format, column.Date = v.displayFormat(); v.width > 0 {
 			column.Type, column.Kind = "string", source.Text
 		}

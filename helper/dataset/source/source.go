@@ -64,6 +64,8 @@ type Column struct {
 type ValueLabel struct {
 	Number      float64
 	Text, Label string
+	// Missing marks an ordinary number that the file declares missing, so that it is not counted.
+	Missing bool
 }
 
 // Pass is one reading of a table from its start.

@@ -5,14 +5,14 @@ import "math"
 // moments holds the sums of powers of deviations from the mean.
 //
 // The mean is pivot+offset, kept apart so that the spread of values such as
-// 1e15+1 and 1e15+2 survives. All but min and max are in units of 2^exponent,
+// 1e15+1 and 1e15+2 survives. All but min, max and sum are in units of 2^exponent,
 // so that fourth powers of 1e300 or 1e-300 stay in range.
 type moments struct {
 	n, min, max   float64
 	exponent      int
 	pivot, offset float64
 	m2, m3, m4    float64
-	pivotIsMean   bool
+	sum           total
 }
 
 // powerSums are the sums of powers of deviations from a pivot.
@@ -32,7 +32,7 @@ func (m *moments) add(values []float64) {
 		return
 	}
 	first := values[0]
-	lowest, highest, sum := first, first, 0.0
+	lowest, highest, sum := first, first, total{}
 	for _, x := range values {
 		if x < lowest {
 			lowest = x
@@ -40,17 +40,18 @@ func (m *moments) add(values []float64) {
 		if x > highest {
 			highest = x
 		}
-		sum += x - first
+		sum = sum.plus(x)
 	}
-	batch := moments{n: float64(len(values)), min: lowest, max: highest, exponent: exponentOf(lowest, highest)}
+	batch := moments{n: float64(len(values)), min: lowest, max: highest, exponent: exponentOf(lowest, highest), sum: sum}
 	scale := math.Ldexp(1, -batch.exponent)
-	if sum *= scale; math.IsInf(sum, 0) || math.IsNaN(sum) {
-		sum = 0
+	pivot := sum.over(batch.n) * scale
+	if math.IsNaN(pivot) {
+		sum = total{}
 		for _, x := range values {
-			sum += x*scale - first*scale
+			sum = sum.plus(x * scale)
 		}
+		pivot = sum.over(batch.n)
 	}
-	pivot := first*scale + sum/batch.n
 	var s1, s2, s3, s4 float64
 	for _, x := range values {
 		d := x*scale - pivot
@@ -85,7 +86,8 @@ func (m *moments) merge(b moments) {
 		*m = b
 		return
 	}
-	m.min, m.max, m.pivotIsMean = min(m.min, b.min), max(m.max, b.max), false
+	m.min, m.max = min(m.min, b.min), max(m.max, b.max)
+	m.sum = m.sum.plus(b.sum.rounded).plus(b.sum.dropped)
 	exponent := exponentOf(m.min, m.max)
 	m.rescale(exponent)
 	b.rescale(exponent)
@@ -101,12 +103,12 @@ func (m *moments) merge(b moments) {
 }
 
 func (m *moments) fill(s *Summary) {
-	mean := m.pivot
-	if !m.pivotIsMean {
-		mean += m.offset
+	mean := m.sum.over(m.n)
+	if math.IsNaN(mean) {
+		mean = math.Ldexp(m.pivot+m.offset, m.exponent)
 	}
 	s.Min, s.Max = m.min, m.max
-	s.Mean = min(max(math.Ldexp(mean, m.exponent), m.min), m.max)
+	s.Mean = min(max(mean, m.min), m.max)
 	switch {
 	case m.n == 1:
 	case m.min == m.max:

@@ -73,19 +73,19 @@ func (t *tally) value(rank int64) float64 {
 
 func (t *tally) moments() moments {
 	var m moments
-	var sum float64
 	for value, count := range t.all {
 		if m.n == 0 {
 			m.min = value
 		}
 		m.max = value
 		m.n += float64(count)
-		sum += value * float64(count)
+		product := float64(value * float64(count))
+		m.sum = m.sum.plus(product).plus(math.FMA(value, float64(count), -product))
 	}
 	if m.n == 0 {
 		return m
 	}
-	m.pivot = sum / m.n
+	m.pivot = m.sum.over(m.n)
 	var s powerSums
 	for value, count := range t.all {
 		d := value - m.pivot
@@ -93,7 +93,5 @@ func (t *tally) moments() moments {
 		s = powerSums{s.first + weighted, s.second + weighted*d, s.third + weighted*d*d, s.fourth + weighted*d*d*d}
 	}
 	m.centre(s)
-	// A sum of integers below 2^53 is exact, so the pivot is the best mean there is.
-	m.pivotIsMean = max(-m.min, m.max)*m.n < 1<<53
 	return m
 }

@@ -210,6 +210,7 @@ type cell struct {
 	kind        byte // the first letter of its type, but 't' for the text of a formula
 	style       int
 	value       []byte
+	isFormula   bool
 }
 
 func (x *xlsx) writeSheet(g *grid, name string) error {
@@ -235,6 +236,8 @@ func (x *xlsx) writeSheet(g *grid, name string) error {
 			if !t.opening {
 				c.value = t.appendBefore(c.value[:0])
 			}
+		case "f":
+			c.isFormula = true
 		case "is":
 			c.kind, c.value = 'i', t.appendRichText(c.value[:0], "is")
 		case "sheetData", "worksheet":
@@ -258,7 +261,7 @@ func (c *cell) startRow(t *tags) {
 }
 
 func (c *cell) start(t *tags) {
-	c.column, c.kind, c.style, c.value = c.column+1, 'n', 0, c.value[:0]
+	*c = cell{row: c.row, column: c.column + 1, kind: 'n', value: c.value[:0]}
 	for name, value := range t.eachAttribute {
 		switch {
 		case len(name) != 1 || len(value) == 0:
@@ -288,6 +291,10 @@ func index(text []byte) int {
 }
 
 func (x *xlsx) writeCell(g *grid, c *cell) error {
+	// Programs other than Excel write formulas without working them out.
+	if len(c.value) == 0 && c.isFormula && c.kind == 'n' {
+		return g.text(c.row, c.column, []byte("(formula with no saved result)"))
+	}
 	if len(c.value) == 0 {
 		return nil
 	}
