@@ -63,6 +63,9 @@ const (
 	BasisUncertain Basis = "uncertain" // a run that overlapped may have written it
 )
 
+// AnyFile is the pattern of which nothing is known.
+const AnyFile = "*"
+
 // UnresolvedData is a command that reads or writes a file whose path is not
 // fully known. Each unknown part of Pattern is a "*".
 type UnresolvedData struct {

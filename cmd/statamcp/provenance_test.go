@@ -461,3 +461,22 @@ func TestProvenance_StepsThatShareASetupFileStayApart(t *testing.T) {
 		wantFields(t, standing(p), "a.dta=stale", "b.dta=stale")
 	}
 }
+
+func TestProvenance_WhatCannotBeSeenIsNeverUpToDate(t *testing.T) {
+	t.Parallel()
+	const skipped = "if _N > 5 "
+	for code, want := range map[string]string{
+		skipped + "shell Rscript clean.R\n":                           "unsure",
+		skipped + "python script clean.py\n":                          "unsure",
+		skipped + "odbc load, table(t) dsn(claims) clear\n":           "unsure",
+		skipped + "use https://example.org/wages.dta, clear\n":        "unsure",
+		writes("made.do", `"display 1"`) + "do made.do\n":             "unsure",
+		skipped + "!mkdir out\n" + skipped + "shell pdflatex paper\n": "current",
+	} {
+		p := testkit.NewProject(t, "main.do", threeRows+code+"save out, replace\n")
+		p.Expect(0, "do", "main.do")
+		if got := p.JSON("why", "out.dta").Text("state"); got != want {
+			t.Errorf("after %q the output is %s, want %s", code, got, want)
+		}
+	}
+}

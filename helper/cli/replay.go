@@ -88,9 +88,12 @@ func (in *invocation) showInputs(inputs []replay.File) {
 		page = in.notices
 	}
 	for _, input := range inputs {
-		if input.Likeness.Same() {
+		switch {
+		case input.Likeness.Same():
 			same++
-		} else {
+		case input.Path == audit.AnyFile:
+			page.Line("Inputs that the code does not name: ", likenessSpan(input.Likeness))
+		default:
 			page.Line("Input ", input.Path, ": ", likenessSpan(input.Likeness))
 		}
 	}

@@ -27,8 +27,9 @@ func runStatus(in *invocation) error {
 	if err != nil {
 		return err
 	}
+	stop := in.showProgress(func() string { return "Comparing the files" })
 	status, err := provenance.Check(folder, in.flags.Bool("all"))
-	if err != nil {
+	if stop(); err != nil {
 		return err
 	}
 	return in.emit(status, func(page *view.Page) {

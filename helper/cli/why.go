@@ -32,8 +32,9 @@ func runWhy(in *invocation) error {
 	if err != nil {
 		return err
 	}
+	stop := in.showProgress(func() string { return "Comparing the files" })
 	why, err := provenance.Why(folder, path)
-	if err != nil {
+	if stop(); err != nil {
 		return err
 	}
 	if err := in.emit(why, func(page *view.Page) { showWhy(page, why) }); err != nil || len(why.Origins) > 0 {

@@ -54,7 +54,7 @@ func (d *draft) review() {
 		}
 		for _, use := range record.UnresolvedData {
 			if at := d.locate(i, []audit.Location{use.Location})[0]; !use.Writes {
-				d.warn("%s line %d reads a file whose name is not known beforehand. The package lacks it: add it to the list of data.", at.File, at.Line)
+				d.warn("%s line %d reads data whose name is not known beforehand, or runs code that may. The package lacks that data: add it to the list.", at.File, at.Line)
 			}
 		}
 		for _, gap := range record.Gaps {
@@ -69,10 +69,11 @@ func (d *draft) readme() (item, error) {
 	unresolved := map[string]bool{}
 	for _, call := range d.code.Calls {
 		for _, use := range call.Record.UnresolvedData {
-			if !use.Writes && !restore.Outside(use.Pattern) {
+			if restore.Outside(use.Pattern) {
+				use.Pattern = path.Base(use.Pattern)
+			}
+			if !use.Writes && use.Pattern != audit.AnyFile {
 				unresolved[d.scrubber.text(use.Pattern)] = true
-			} else if !use.Writes {
-				unresolved[path.Base(use.Pattern)] = true
 			}
 		}
 		duration += time.Duration(call.Run.End.DurationMS * float64(time.Millisecond))

@@ -190,12 +190,22 @@ func (w *walker) flag(r *rule, at site, subject string) {
 	if at.trusted {
 		return
 	}
+	if r == ruleForeignCode || r == ruleRemoteCode || r == ruleGeneratedCode || r == ruleTooComplex || r == ruleShell && !feedsNothing(at.command) {
+		note(w, &w.report.UnseenReads, at.Location)
+	}
 	key := findingKey{at.Location, r}
 	if w.findings[key] == nil {
 		w.findings[key] = &evidence{}
 		w.findingOrder = append(w.findingOrder, key)
 	}
 	(*w.findings[key])[at.command+"\x00"+subject] = true
+}
+
+// feedsNothing reports a shell command that only tidies, typesets or shows files.
+func feedsNothing(command string) bool {
+	words := strings.Fields(strings.ToLower(strings.Replace(command, "!", "shell ", 1)))
+	return len(words) > 1 && !strings.ContainsAny(command, "&|;") &&
+		slices.Contains([]string{"mkdir", "md", "rmdir", "rd", "rm", "del", "pdflatex", "xelatex", "latexmk", "open"}, words[1])
 }
 
 func (w *walker) finding(key findingKey) Finding {

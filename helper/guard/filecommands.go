@@ -271,6 +271,9 @@ func (w *walker) unzip(text, archive string, mode writeMode) {
 
 // anyCommand finds the files that a command names in Stata's usual ways.
 func (w *walker) anyCommand(text, name, args string) {
+	if (name == "odbc" || name == "jdbc") && strings.HasPrefix(args, "lo") {
+		w.noteLine(&w.report.UnseenReads)
+	}
 	if !strings.Contains(args, "using") && strings.IndexByte(args, ',') < 0 {
 		w.noteRandom(name, "")
 		return

@@ -52,6 +52,9 @@ func (w *walker) noteAccess(list *[]Access, t target) {
 func (w *walker) read(word, extension string) []target {
 	targets := w.targets(word, extension)
 	for _, t := range targets {
+		if t.url && w.dead == 0 {
+			w.noteLine(&w.report.UnseenReads)
+		}
 		w.noteAccess(&w.report.Reads, t)
 	}
 	return targets

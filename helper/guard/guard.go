@@ -66,6 +66,8 @@ type Report struct {
 	AbsolutePaths []Location
 	// UnseededRandom lists the commands that draw random numbers before any seed is set.
 	UnseededRandom []Location
+	// UnseenReads lists the commands that may read what no path shows: a URL, a database, or whatever other code opens.
+	UnseenReads []Location
 	// State is what Stata holds after this code.
 	State *State
 	// ChildRuns holds the ChildKey of each "statamcp do" that was followed.

@@ -33,7 +33,7 @@ var namesByRole = [...]string{
 	roleQuiet: "cap:ture qui:etly n:oisily",
 	roleWatched: `if else while foreach forv:alues vers:ion by bys:ort xi statsby rolling bootstrap bs jackknife jknife
 		permute simulate svy bayes bayesmh fmm nestreg stepwise sw fp mfp for nobreak break sample bsample drawnorm splitsample
-		levelsof irf stptime strate`,
+		levelsof irf stptime strate odbc jdbc`,
 	roleAssign:  "loc:al gl:obal c_local ma:cro",
 	roleLocals:  "tempfile tempvar tempname args gettoken syntax marksample unab tsunab fvunab token:ize _on_colon_parse",
 	roleSession: "cd chdir adopath sysdir clear preserve restore cwf frame frames se:t view pr:ogram",
@@ -56,7 +56,7 @@ var namesByRole = [...]string{
 		labelbook lasso levels lincom linktest l:ist log logistic logi:t loneway lookfor lrtest ls ltable manova margins mark markout
 		mat:rix matlist mca mds mean median meglm melogit memory menbreg meologit mepoisson meprobit mestreg meta misstable mixed
 		mkmat mkspline ml mlexp mlog:it mleval mlmatsum mlsum mlvecsum mor:e mov:e mprobit mvdecode mvencode mvreg nbreg newey nl
-		nlcom nlogit nlsur note:s npregress nptrend numlabel numlist odbc olog:it on:eway oprob:it order orthog ou:tfile outs:heet pause
+		nlcom nlogit nlsur note:s npregress nptrend numlabel numlist olog:it on:eway oprob:it order orthog ou:tfile outs:heet pause
 		pca pcorr pctile _pctile pergram poisson post postclose postfile postutil power pperron prais predict _predict predictnl
 		prob:it proportion prtest prtesti putmata pwcompare pwcorr pwd pwmean qreg q:uery range ranksum ratio recast recode reg:ress
 		reg3 ren:ame renpfix replace reshape ret:urn _return _rmcoll robvar roccomp roctab rologit rotate rreg sca:lar sdtest search sem

@@ -163,6 +163,9 @@ func (n *notes) addData(run Run) {
 	for _, access := range run.Report.Reads {
 		add(access, false)
 	}
+	for _, at := range run.Report.UnseenReads {
+		add(guard.Access{Path: audit.AnyFile, File: at.File, Line: at.Line}, false)
+	}
 	for _, access := range run.Report.Writes {
 		add(access, true)
 	}

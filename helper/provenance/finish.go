@@ -129,7 +129,7 @@ func (f *finisher) match(name string) (by []audit.Location, basis audit.Basis) {
 	for _, write := range f.Record.UnresolvedData {
 		if write.Writes && Fits(write.Pattern, name) {
 			by = addLocation(by, write.Location)
-			if write.Pattern != "*" {
+			if write.Pattern != audit.AnyFile {
 				basis = audit.BasisMatched
 			}
 		}

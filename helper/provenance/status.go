@@ -65,6 +65,9 @@ func (r Reason) String() string {
 	case notRewritten:
 		return "the last run of " + r.Path + " did not write it"
 	case inputUnknown:
+		if r.Path == audit.AnyFile {
+			return "it uses a program, URL, database or file that cannot be checked"
+		}
 		return fmt.Sprintf("it reads %s, which cannot be checked", r.Path)
 	case inputUnsure:
 		return r.Path + " may be stale"
