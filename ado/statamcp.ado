@@ -88,8 +88,8 @@ program statamcp
 			local answered
 			local tries 1
 			capture file open `handle' using `"`macval(reply)'"', read text
-			while _rc & cond(`"`macval(channel)'"' != "", fileexists(`"`macval(channel)'/open"'), fileexists(`"`macval(reply)'"') & `tries' < 200) {
-				sleep `=min(`tries', 25)'
+			while _rc & cond(`"`macval(channel)'"' != "", fileexists(`"`macval(channel)'/open"'), fileexists(`"`macval(reply)'"') & `tries' < 100) {
+				sleep `=min(`tries', 60)'
 				local tries = `tries' + 1
 				capture file open `handle' using `"`macval(reply)'"', read text
 			}
