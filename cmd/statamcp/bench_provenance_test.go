@@ -3,9 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,28 +11,6 @@ import (
 	"github.com/statamcp/statamcp/helper/filestate"
 	"github.com/statamcp/statamcp/helper/testkit"
 )
-
-// medianTimes runs the commands in turn, many times over, and returns the median milliseconds of each.
-func medianTimes(b *testing.B, commands ...func() *exec.Cmd) []float64 {
-	const rounds = 31
-	time.Sleep(filestate.CoarseTick + time.Second) // files that have just been written are hashed again
-	times := make([][]float64, len(commands))
-	for range rounds {
-		for i, command := range commands {
-			cmd, start := command(), time.Now()
-			if err := cmd.Run(); err != nil {
-				b.Fatalf("%v: %v", cmd, err)
-			}
-			times[i] = append(times[i], time.Since(start).Seconds()*1000)
-		}
-	}
-	medians := make([]float64, len(commands))
-	for i := range times {
-		slices.Sort(times[i])
-		medians[i] = times[i][rounds/2]
-	}
-	return medians
-}
 
 // compareWithShell times a repeated run of main.do in p, the same run in a
 // project with nothing else, and a shell command in p.
@@ -44,11 +20,12 @@ func compareWithShell(b *testing.B, p, bare *testkit.Project, baseline string) {
 	}
 	p.Expect(0, "do", "main.do")
 	bare.Expect(0, "do", "main.do")
+	time.Sleep(filestate.CoarseTick + time.Second) // files that have just been written are hashed again
 	for b.Loop() {
-		ms := medianTimes(b,
-			func() *exec.Cmd { return p.Command(testkit.Statamcp, "do", "main.do") },
-			func() *exec.Cmd { return bare.Command(testkit.Statamcp, "do", "main.do") },
-			func() *exec.Cmd { return p.Command("sh", "-c", baseline) })
+		ms := medians(31,
+			func() { p.Must(p.Command(testkit.Statamcp, "do", "main.do").Run()) },
+			func() { p.Must(bare.Command(testkit.Statamcp, "do", "main.do").Run()) },
+			func() { p.Must(p.Command("sh", "-c", baseline).Run()) })
 		b.ReportMetric(ms[0], "run-ms")
 		b.ReportMetric(ms[1], "bare-run-ms")
 		b.ReportMetric(ms[2], "baseline-ms")
