@@ -321,3 +321,16 @@ func TestEightProcessesOf200RunsLoseNothing(t *testing.T) {
 	}
 	p.Expect(0, "verify", "--strict")
 }
+
+func TestAClosedPipeNeitherStopsNorFailsTheRun(t *testing.T) {
+	t.Parallel()
+	unixOnly(t)
+	p := testkit.NewProject(t, "x.do", waitFor("closed")+"display 6*7\n")
+	cmd := p.Command(testkit.Statamcp, "do", "x.do")
+	out, _ := cmd.StdoutPipe()
+	p.Must(cmd.Start())
+	out.Close()
+	p.Write("closed", "")
+	p.Must(cmd.Wait())
+	testkit.Contains(t, p.Read(p.LastEvent().Text("artifacts.text_log_path")), "42")
+}

@@ -6,12 +6,14 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
@@ -76,8 +78,11 @@ func Main(args []string) int {
 	if door.workingDir, err = os.Getwd(); err == nil {
 		err = execute(ctx, door, args)
 	}
-	if err = cmp.Or(err, stdout.Flush()); err != nil {
-		stdout.Flush()
+	// A reader that went away, as head does, does not make a run a failure.
+	if unwritten := stdout.Flush(); !errors.Is(unwritten, syscall.EPIPE) {
+		err = cmp.Or(err, unwritten)
+	}
+	if err != nil {
 		report(door.notices, run.AsError(err))
 	}
 	return exitCode(err)
